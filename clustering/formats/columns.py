@@ -61,7 +61,7 @@ _RANKS: dict[Role, tuple[str, ...]] = {
     "position": (
         "position polyline latlon latlng latlong",
         "geometry geom wkt thegeom",
-        "coordinates location",
+        "(location|position|geometry|geo|loc|point)?coordinates location",
     ),
     "altitude": (
         "altitude alt",

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from clustering.formats.columns import find_column
-from clustering.formats.coordinates import check_axes_by_heading, check_coordinates
+from clustering.formats.coordinates import check_axes_by_heading, check_degrees, set_aside_impossible
 from clustering.formats.limits import LimitError
 from clustering.formats.numerals import is_blank, parse_degrees, parse_numbers
 from clustering.formats.options import IN_SI, Role
@@ -54,7 +54,9 @@ def convert(table: Table, source: Source, room: int, enough: float) -> tuple[Pos
     positions = replace(positions, labels=converter.labels)
 
     shown = plan.shown
-    shown.notes += check_coordinates(positions, plan.layout, plan.options.axes, source.name)
+    if shown.adjustable:
+        check_degrees(positions, plan.options.axes, source.name)
+    shown.notes += set_aside_impossible(positions, plan.layout)
     if shown.adjustable and not (plan.options.axes or shown.crs or table.geometry):
         check_axes_by_heading(positions, source.name)
     if converter.repeated_hour:
@@ -127,13 +129,7 @@ class _Converter:
         plan = self.plan
         names = [LAT, LON] if LAT in frame.columns else [plan.roles["lat"][0], plan.roles["lon"][0]]
         columns = [frame[name] for name in (names[::-1] if plan.shown.axes == "swapped" else names)]
-        lat, lon = (parse_degrees(column).to_numpy() for column in columns)
-        lat, lon = (
-            np.where(as_text(frame[side]).is_in(["S", "W"]).fill_null(False), -np.abs(values), values)
-            if (side := plan.hemispheres.get(column.name))
-            else values
-            for column, values in zip(columns, (lat, lon), strict=True)
-        )
+        lat, lon = (self._degrees(frame, column) for column in columns)
         for column, values in zip(columns, (lat, lon), strict=True):
             self._rule_out_unreadable(column, values, Reason.UNREADABLE_POSITION)
         if plan.shown.crs not in (None, "EPSG:4326"):
@@ -142,6 +138,13 @@ class _Converter:
         self.samples["lat"], self.samples["lon"] = lat, lon
         self._rule_out(np.isnan(self._without_codes(lat, "lat")), Reason.NO_POSITION)
         self._rule_out(np.isnan(self._without_codes(lon, "lon")), Reason.NO_POSITION)
+
+    def _degrees(self, frame: pl.DataFrame, column: pl.Series) -> Array:
+        values = parse_degrees(column).to_numpy()
+        if side := self.plan.hemispheres.get(column.name):
+            is_negative = as_text(frame[side]).is_in(list("SWsw")).fill_null(False)
+            return np.where(is_negative, -np.abs(values), values)
+        return -values if column.name in self.plan.negated else values
 
     def _read_times(self, frame: pl.DataFrame) -> None:
         plan = self.plan
@@ -236,13 +239,12 @@ class _Converter:
 
 def _with_local_keys(positions: Positions, file: str, *, named: bool) -> Positions:
     """Key each object by its positions: the same file twice is the same object, and no other file's is."""
-    keys, rows, offsets = positions.rows_by_object()
-    digests = {}
-    for key, start, end in zip(keys, offsets[:-1], offsets[1:], strict=True):
-        own = rows[start:end][positions.faults[rows[start:end]] == 0]
+    digests = dict.fromkeys((label.key for label in positions.labels), "")
+    for key, rows in positions.rows_of_objects().items():
+        own = rows[positions.faults[rows] == 0]
         values = np.array([positions.samples[field][own] for field in ("time", "lat", "lon")])
         if not np.isnan(values[0]).any():
-            values.sort()
+            values = np.ascontiguousarray(values[:, np.lexsort(values[::-1])])
         digests[key] = "#" + hashlib.sha256(np.nan_to_num(values)).hexdigest()[:32] if len(own) else ""
     several = named or len(set(digests.values()) - {""}) > 1
     labels = [

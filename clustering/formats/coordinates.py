@@ -36,18 +36,14 @@ def check_axes_by_heading(positions: Positions, file: str) -> None:
         raise QuestionError(f"{question} Are the two swapped?", "axes", ["swapped", "as-named"])
 
 
-def check_coordinates(positions: Positions, layout: Layout, axes: Axes | None, file: str) -> list[str]:
-    """Set aside the impossible positions of a whole table, unless a question explains them. Returns notes."""
+def check_degrees(positions: Positions, axes: Axes | None, file: str) -> None:
+    """Asks where swapped axes or another coordinate system would explain many impossible positions."""
     count = swappable = too_large = 0
-    has_west, eastern = False, set[float]()
     for lat, lon, faults in _in_windows(positions):
-        faults[(faults == 0) & (lat == 0) & (lon == 0)] = Reason.ZERO_POSITION
-        usable, size = faults == 0, np.abs(lat)
+        usable, size = (faults == 0) & ((lat != 0) | (lon != 0)), np.abs(lat)
         count += int(np.count_nonzero(usable))
         swappable += int(np.count_nonzero(usable & (size > 90) & (size <= 180) & (np.abs(lon) <= 90)))
         too_large += int(np.count_nonzero(usable & (size > 360)))
-        has_west |= bool((lon < 0).any())
-        eastern.update(np.unique(lon[usable & (size <= 90) & (lon > 180) & (lon <= 360)])[:3])
     if axes is None and swappable and swappable >= max(count / 10, min(count, 3)):
         question = f"In {file}, {swappable:,} latitudes are beyond 90° but would do as longitudes."
         raise QuestionError(f"{question} Are the two swapped?", "axes", ["swapped", "as-named"])
@@ -57,6 +53,14 @@ def check_coordinates(positions: Positions, layout: Layout, axes: Axes | None, f
         )
         raise QuestionError(question, "crs", [])
 
+
+def set_aside_impossible(positions: Positions, layout: Layout) -> list[str]:
+    """Takes a whole table. Returns notes."""
+    has_west, eastern = False, set[float]()
+    for lat, lon, faults in _in_windows(positions):
+        faults[(faults == 0) & (lat == 0) & (lon == 0)] = Reason.ZERO_POSITION
+        has_west |= bool((lon < 0).any())
+        eastern.update(np.unique(lon[(faults == 0) & (np.abs(lat) <= 90) & (lon > 180) & (lon <= 360)])[:3])
     # A few such values are errors or AIS's 181; many, and no negative ones, are the 0 to 360 convention.
     to_360 = bool(eastern) and (layout.longitudes_to_360 or (len(eastern) > 2 and not has_west))
     for lat, lon, faults in _in_windows(positions):

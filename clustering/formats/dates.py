@@ -26,7 +26,7 @@ _NOISE = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)
 
 
 @lru_cache(65536)
-def readings(text: str) -> dict[DayOrder, int]:
+def readings(text: str, given: DayOrder | None = None) -> dict[DayOrder, int]:
     """Days since 1970 for a lower-case date, under each day order that makes it a real date."""
     words = re.findall(r"[0-9]+|[^\W\d_]+", _NOISE.sub(" ", text))
     if len(words) == 1 and len(words[0]) == 8:
@@ -44,7 +44,8 @@ def readings(text: str) -> dict[DayOrder, int]:
         found = dict.fromkeys(get_args(DayOrder), _days(*numbers))
     else:
         found = {"day-first": _days(*numbers[::-1]), "month-first": _days(numbers[2], *numbers[:2])}
-        if re.fullmatch(r"\d\d-\d\d-\d\d", text):
+        # Few write 21/09/07 year first, so that takes the user's word.
+        if given == "year-first" or re.fullmatch(r"\d\d-\d\d-\d\d", text):
             found["year-first"] = _days(*numbers)
     return {order: days for order, days in found.items() if days is not None}
 
@@ -54,9 +55,9 @@ def depends_on_order(text: str) -> bool:
     return len(found) == 1 or len(set(found.values())) > 1
 
 
-def orders_shown(texts: Iterable[str]) -> set[DayOrder]:
+def orders_shown(texts: Iterable[str], given: DayOrder | None = None) -> set[DayOrder]:
     """The orders that some date can only be in."""
-    return {next(iter(found)) for found in map(readings, texts) if len(found) == 1}
+    return {next(iter(found)) for text in texts if len(found := readings(text, given)) == 1}
 
 
 def _days(year: str, month: str, day: str) -> int | None:

@@ -10,9 +10,9 @@ import polars as pl
 
 from clustering.formats.headers import (
     HEADER_SEARCH_ROWS,
-    column_names,
     find_header,
     guess_header,
+    header_at,
     without_empty_rows,
 )
 from clustering.formats.layouts import LAYOUTS
@@ -65,8 +65,7 @@ def _structure(head: list[str], source: Source) -> tuple[str, int, list[str]]:
     likeliest = max("\t;|,", key=lambda s: usual_width[s] > 1)
     if widths and (any(widths.values()) or usual_width[likeliest] < 2):
         separator = max(widths, key=widths.__getitem__)
-        rows, index = splits[separator], found[separator] or 0
-        return separator, index + 1, column_names(rows[index], *rows[index + 1 : index + 2])
+        return separator, *header_at(splits[separator], found[separator] or 0)
 
     separator = likeliest if usual_width[likeliest] > 1 else " "
     for layout in LAYOUTS:

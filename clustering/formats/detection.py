@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import PurePath
 
+from clustering.formats.columns import names_a_position
+from clustering.formats.options import ReadOptions
 from clustering.formats.table import Source, Table
 from clustering.tracks.errors import InputError
 
@@ -47,4 +49,7 @@ def is_lines(head: bytes) -> bool:
 
 def _reader(head: bytes, name: str) -> str:
     expected = _BY_SUFFIX.get(PurePath(name).suffix.lower(), "delimited")
-    return next((reader for pattern, reader in _READERS if re.search(pattern, head)), expected)
+    found = next((reader for pattern, reader in _READERS if re.search(pattern, head)), expected)
+    # A decoded table may keep each raw sentence in a column.
+    header = re.split(r"[,;|\t]", head.partition(b"\n")[0].decode(errors="replace"))
+    return "delimited" if found in ("ais", "nmea") and names_a_position(header, ReadOptions()) else found

@@ -24,8 +24,13 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | No
     return max(found, key=lambda index: sum(map(bool, rows[index])), default=None)
 
 
+def header_at(rows: Sequence[Sequence[str]], index: int) -> tuple[int, list[str]]:
+    """The index of the first row of data, and what to call the columns."""
+    return index + 1, column_names(rows[index], *rows[index + 1 : index + 2])
+
+
 def guess_header(rows: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
-    """For columns with no known names: the index of the first row of data, and what to call the columns."""
+    """The same, for columns with no known names."""
     widths = [sum(map(bool, cells)) for cells in rows]
     index = next(index for index, width in enumerate(widths) if width > max(widths) / 2)
     if any(_NUMBER.fullmatch(cell) for cell in rows[index]):

@@ -10,14 +10,16 @@ import sqlite3
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
 import pyogrio
 
+from clustering.formats.columns import candidates
 from clustering.formats.geometries import wkb_table
-from clustering.formats.table import LINE, Source, Table
+from clustering.formats.table import LINE, PART, LoosePartError, Source, Table, visible_columns
 from clustering.tracks.errors import InputError
 
 # pyogrio fails with the last of these on a .prj that is not text.
@@ -40,7 +42,7 @@ def read(source: Source) -> Iterator[Table]:
         elif source.unpacked and source.path.with_suffix(".dbf").exists():
             yield _layer("Shapefile", source.path, None)
         else:
-            raise InputError(
+            raise LoosePartError(
                 f"{source.name} is one part of a Shapefile. Zip it with its .dbf, .shx and .prj."
             )
     except _DAMAGE:
@@ -60,8 +62,29 @@ def _geopackage(source: Source) -> Iterator[Table]:
                 raise InputError(f"{source.name} has views in place of a GeoPackage's own tables.")
             listed = database.execute("SELECT table_name FROM gpkg_contents WHERE data_type = 'features'")
             names = [name for (name,) in listed if str(name).lower() in stored]
-        for name in names:
-            yield _layer("GeoPackage", path, name, several=len(names) > 1)
+        tables = [_layer("GeoPackage", path, name, several=len(names) > 1) for name in names]
+    yield from _with_tracks(tables) if len(tables) > 1 else tables
+
+
+def _with_tracks(tables: list[Table]) -> Iterator[Table]:
+    """As within a layer: untimed points mark places, and untimed lines may only redraw timed points."""
+    found = [(table, frame) for table in tables for frame in table.frames()]
+    timed = [len(frame) * _is_timed(frame) for _, frame in found]
+    has_tracks = any(timed) or any(PART in frame.columns for _, frame in found)
+    fixes = sum(count for count, (_, frame) in zip(timed, found, strict=True) if PART not in frame.columns)
+    kept, notes = [], []
+    for count, (table, frame) in zip(timed, found, strict=True):
+        if count or not has_tracks or (PART in frame.columns and len(frame) > 2 * fixes):
+            kept.append(table)
+        else:
+            notes.append(f"Layer {table.part!r} has no times, and was not read, as others hold the tracks.")
+    return (replace(table, notes=notes) for table in kept)
+
+
+def _is_timed(frame: pl.DataFrame) -> bool:
+    clocks = [column for role in ("time", "date") for column in candidates(role, visible_columns(frame))]
+    # A line's own time is on its first vertex alone.
+    return any(frame[column].count() > len(frame) / 2 for column in clocks)
 
 
 def _layer(kind: str, path: Path, name: str | None, *, several: bool = False) -> Table:

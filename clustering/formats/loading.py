@@ -17,7 +17,7 @@ from clustering.formats.conversion import convert
 from clustering.formats.detection import read_tables
 from clustering.formats.limits import LimitError, Limits, check_bytes
 from clustering.formats.options import QuestionError, ReadOptions, Recall, recall_nothing
-from clustering.formats.table import Source
+from clustering.formats.table import LoosePartError, Source
 from clustering.formats.understanding import Understanding, merged
 from clustering.formats.unpacking import Member, Unpacker
 from clustering.tracks.arrays import Tracks
@@ -100,8 +100,10 @@ def read_file(
         unpacker = Unpacker(name, Path(folder), limits, progress, glimpse=enough < math.inf)
         positions = Positions.join(parts(unpacker.members(Member(path, name))))
     if not len(positions):
+        # A Shapefile's other parts would pass for tables that name no latitude.
+        parts_of_one = [error for error in skipped if isinstance(error, LoosePartError)]
         questions = [error for error in skipped if isinstance(error, QuestionError)]
-        raise (questions or skipped or [InputError(f"{name} holds no files with tracks.")])[0]
+        raise (parts_of_one or questions or skipped or [InputError(f"{name} holds no files with tracks.")])[0]
     if positions.faults.all():
         report = build_tracks([positions], CleaningOptions()).report()
         raise InputError(f"{name} has no valid position. {_explained(report)}")

@@ -1,7 +1,7 @@
 """What a file cannot say about itself, and the questions that ask for it."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, get_args
 from zoneinfo import ZoneInfo
 
@@ -101,6 +101,7 @@ class ReadOptions(BaseModel):
         return name
 
 
+ALL_OPTIONS = (*ReadOptions.model_fields, *CleaningOptions.model_fields)
 # These hold for any file. The other settings describe one table's columns, and would corrupt another's.
 GENERAL_OPTIONS = frozenset({"timezone", "day_order", "encoding"})
 # Gives the settings to assume for a table with these columns.
@@ -113,6 +114,12 @@ def recall_nothing(columns: Sequence[str]) -> Mapping[str, Any]:
 
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
+
+
+def refuse_unknown(values: Mapping[str, Any], known: Collection[str] = ALL_OPTIONS) -> None:
+    """A misspelt time zone option would otherwise shift every time in silence."""
+    if unknown := sorted(values.keys() - known):
+        raise InputError(f"{unknown[0]} is not an option here. The options are: {', '.join(known)}.")
 
 
 def parse_options(

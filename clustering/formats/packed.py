@@ -4,12 +4,22 @@ import polars as pl
 
 LAT, LON, VERTEX = "\0lat", "\0lon", "\0vertex"
 _NUMBER = r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
+# The first that fits the whole cell wins. Some may end with an altitude.
+_PAIRS = (
+    r"([^;]+);([^;]+)(?:;[^;]*)?",
+    r"([^NSEW]+[NSEW])[,\s]*([^NSEW]+[NSEW])",
+    r"([NSEW][^NSEW]+?)[,\s]*([NSEW][^NSEW]+)",
+    r"([-+]?\d+,\d+),?\s+([-+]?\d+,\d+)",
+    r"([^,]+),([^,]+)(?:,[^,]*)?",
+    r"(\S+)\s+(\S+)(?:\s+\S+)?",
+)
 
 
 def unpack_positions(frame: pl.DataFrame, column: str) -> pl.DataFrame:
     """A row for each vertex, with LAT, LON and VERTEX columns.
 
-    A bare pair is latitude first. WKT and JSON lists are longitude first, as their standards say.
+    A bare pair is latitude first, unless its letters say otherwise.
+    WKT and JSON lists are longitude first, as their standards say.
     """
     text = pl.col(column).cast(pl.String)
     standard = text.str.contains(r"^\s*([\[{]|[A-Za-z]{4})")
@@ -18,9 +28,17 @@ def unpack_positions(frame: pl.DataFrame, column: str) -> pl.DataFrame:
     frame = frame.with_columns(pl.int_ranges(pl.col(LAT).list.len()).alias(VERTEX))
     frame = frame.explode(LAT, VERTEX, empty_as_null=True)
     pair = pl.col(LAT).str.strip_chars("[]() ")
-    one, other = (pair.str.extract(r"^([^,;\s]+)[,;\s]+([^,;\s]+)", group) for group in (1, 2))
+    # Of a vertex, only x and y count.
+    pair = pl.when(standard).then(pair.str.replace(r"^([^,\s]+)[,\s]+([^,\s]+).*", "$1,$2")).otherwise(pair)
+    frame = frame.with_columns(pair.str.extract_groups(f"^(?:{'|'.join(_PAIRS)})$").alias(LON))
+    one, other = (
+        pl.coalesce(pl.col(LON).struct[2 * i + half] for i in range(len(_PAIRS))) for half in (0, 1)
+    )
+    is_lon_first = standard | one.str.contains(r"^[EW]|[EW]\s*$")
+    # A cell that is no pair is kept for the report to quote, but a lone number must not pass for both.
+    spoiled = pl.col(LAT).str.replace(r"^[^a-zA-Z]*\d.*", "$0 (no pair)")
     return frame.with_columns(
-        pl.coalesce(pl.when(standard).then(other).otherwise(one), LAT).alias(LAT),
-        pl.coalesce(pl.when(standard).then(one).otherwise(other), LAT).alias(LON),
+        pl.coalesce(pl.when(is_lon_first).then(other).otherwise(one), spoiled).alias(LAT),
+        pl.coalesce(pl.when(is_lon_first).then(one).otherwise(other), spoiled).alias(LON),
         pl.col(VERTEX).fill_null(0),
     )

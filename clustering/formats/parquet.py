@@ -74,8 +74,9 @@ def _plain_columns(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Numbers, text and times; a structure's fields become columns, and lists and bytes are left out."""
     rows = rows.unnest(pl.selectors.struct(), separator=".")
     rows = rows.drop(pl.selectors.nested() | pl.selectors.binary() | pl.selectors.matches("^__index_level_"))
-    names = rows.collect_schema().names()
-    rows = rows.rename(dict(zip(names, column_names(names), strict=True)))
+    schema = rows.collect_schema()
+    titles = [f"{name} (s)" if kind == pl.Duration else name for name, kind in schema.items()]
+    rows = rows.rename(dict(zip(schema, column_names(titles), strict=True)))
     dates = rows.select(pl.selectors.date() | pl.selectors.datetime()).collect_schema()
     return rows.with_columns(
         *(_in_calendar(name, kind) for name, kind in dates.items()),

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from clustering.formats.layouts import Layout
-from clustering.formats.numerals import is_blank
+from clustering.formats.numerals import is_blank, parse_numbers
 from clustering.formats.options import ReadOptions, Role, TimeUnit
 from clustering.formats.table import as_text, visible_columns
+from clustering.formats.times import PER_SECOND
 from clustering.formats.understanding import Understanding
 
 # Spreadsheets store a time of day as a moment on their day zero.
@@ -28,8 +29,12 @@ class Plan:
     clock_parts: list[str] = field(default_factory=list)
     # How many digits a time of day has when written as one number: 930 is 09:30 if 4, 00:09:30 if 6.
     clock_digits: int = 6
+    # Set where the time is a count since the date's midnight instead.
+    clock_unit: TimeUnit | None = None
     # For a coordinate's column, the one that says N or S, or E or W.
     hemispheres: dict[str, str] = field(default_factory=dict)
+    # The coordinates' columns that count south or west.
+    negated: set[str] = field(default_factory=set)
     time_unit: TimeUnit | None = None
     # The zone of times that name none, and its seconds ahead of UTC if they never change.
     zone: str = "UTC"
@@ -63,6 +68,10 @@ class Plan:
         if not time:
             return day
         clock = as_text(frame[time])
+        if self.clock_unit:
+            seconds = parse_numbers(clock, decimal_comma=self.decimal_comma) / PER_SECOND[self.clock_unit]
+            of_day = (seconds * 1e9).round().cast(pl.Int64, strict=False).cast(pl.Time, strict=False)
+            return day + " " + of_day.dt.strftime("%H:%M:%S%.f").fill_null(clock)
         digits = clock.str.replace(r"^(\d{5}\.)", "0$1").str.zfill(self.clock_digits).str.pad_end(6, "0")
         digits = digits.str.replace(r"^(\d\d)\.?(\d\d)\.?(\d\d)(\.\d+)?$", "$1:$2:$3$4")
         return day + " " + clock.str.extract(CLOCK).fill_null(digits)

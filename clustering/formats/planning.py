@@ -1,6 +1,5 @@
 """Working out how to read a table, from its column names and its first rows."""
 
-from itertools import pairwise
 from typing import Any, get_args
 
 import polars as pl
@@ -8,6 +7,7 @@ import polars as pl
 from clustering.formats.column_names import name_and_unit, plain
 from clustering.formats.columns import assign_roles, recognise
 from clustering.formats.evidence import interleaved_groups, standing_times, track_is_course
+from clustering.formats.hemispheres import plan_hemispheres
 from clustering.formats.numerals import parse_degrees, parse_numbers
 from clustering.formats.options import (
     NO_COLUMN,
@@ -31,7 +31,7 @@ def make_plan(table: Table, first: pl.DataFrame, source: Source) -> Plan:
     columns = visible_columns(first)
     options = source.options.model_copy(update=None if table.layout else source.recall(columns))
     if table.layout:
-        options = ReadOptions(timezone=options.timezone)
+        options = ReadOptions(timezone=options.timezone, day_order=options.day_order)
     elif table.geometry:
         # The user may prefer another time or altitude, but the geometry is the position.
         chosen = options.model_dump(
@@ -119,14 +119,7 @@ def _names_rows(column: pl.Series) -> bool:
 def _plan_coordinates(plan: Plan, glance: pl.DataFrame) -> None:
     lat, lon = plan.roles["lat"][0], plan.roles["lon"][0]
     plan.decimal_comma = as_text(glance[lat]).str.contains(r"\d,\d").sum() > len(glance) / 4
-    following = dict(pairwise(visible_columns(glance)))
-    sides = {column: following.get(column) for column in (lat, lon)}
-    found = {
-        column: side
-        for (column, side), letters in zip(sides.items(), ("NS", "EW"), strict=False)
-        if side and len(values := filled(glance[side])) and values.is_in(list(letters)).all()
-    }
-    plan.hemispheres = found if len(found) == 2 else {}
+    plan_hemispheres(plan, glance)
     if plain(lat) == "y" and not plan.shown.crs:
         plan.shown.notes.append(
             f"Columns {lon!r} and {lat!r} were read as degrees of longitude and latitude."

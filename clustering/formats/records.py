@@ -8,7 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from clustering.formats.columns import candidates, names_a_position
 from clustering.formats.geojson import geojson_table, is_geojson
+from clustering.formats.options import ReadOptions
 from clustering.formats.readsb import is_trace, trace_table
 from clustering.formats.table import FAULT, FRAME_ROWS, LINE, PART, Source, Table, text_frame
 from clustering.tracks.errors import InputError
@@ -126,9 +128,15 @@ def _as_columns(record: dict[str, Any]) -> list[dict[str, Any]] | None:
         return [{name: column.get(key) for name, column in record.items()} for key in values[0]]
     lists = {name: value for name, value in record.items() if isinstance(value, list) and value}
     flat = {name: value for name, value in lists.items() if not isinstance(value[0], list | dict)}
-    if len(flat) > 1 and len(flat) == len(lists) and len({len(value) for value in flat.values()}) == 1:
-        return [record | dict(zip(flat, row, strict=True)) for row in zip(*flat.values(), strict=True)]
-    return None
+    if len(flat) < 2 or len(flat) < len(lists) or len({len(value) for value in flat.values()}) > 1:
+        return None
+    # One position may have lists too, such as its coordinates or the axes of its sensors.
+    single = [name for name, value in _flattened(record) if name not in flat or len(value) <= 3]
+    if names_a_position(single, ReadOptions()) and not (
+        candidates("lat", [*flat]) and candidates("lon", [*flat])
+    ):
+        return None
+    return [record | dict(zip(flat, row, strict=True)) for row in zip(*flat.values(), strict=True)]
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -8,9 +8,9 @@ import fastexcel
 
 from clustering.formats.headers import (
     HEADER_SEARCH_ROWS,
-    column_names,
     find_header,
     guess_header,
+    header_at,
     without_empty_rows,
 )
 from clustering.formats.limits import LimitError
@@ -37,7 +37,7 @@ def read(source: Source) -> Iterator[Table]:
     }
     heads = {name: rows for name, rows in heads.items() if any(map(any, rows))}
     starts = {
-        name: (index + 1, column_names(rows[index], *rows[index + 1 : index + 2]))
+        name: header_at(rows, index)
         for name, rows in heads.items()
         if (index := find_header(rows, source.options)) is not None
     }

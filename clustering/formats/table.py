@@ -25,6 +25,10 @@ MOST_COLUMNS = 2000
 LONGEST_LOG_LINE = 10_000
 
 
+class LoosePartError(InputError):
+    """The file can be read only together with others."""
+
+
 @dataclass(frozen=True)
 class Source:
     """A plain file to read. `name` is what the user calls it; `path` is where it lies."""
@@ -75,7 +79,7 @@ class Table:
     frames: Callable[[], Iterable[pl.DataFrame]]
     # Given by a format that fixes what its columns mean.
     layout: Layout | None = None
-    # The columns that hold a geometry's coordinates, which no option or column name overrides.
+    # The columns that hold a geometry's coordinates. No option overrides its latitude and longitude.
     geometry: Mapping[Role, str] | None = None
     crs: str | None = None
     notes: Sequence[str] = ()

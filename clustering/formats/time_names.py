@@ -30,13 +30,14 @@ def named_unit(column: str) -> TimeUnit | None:
 
 def named_zone(column: str) -> tuple[str, float | None] | None:
     """The zone's name, and its seconds ahead of UTC unless it is a place with rules of its own."""
+    # First, because Etc/GMT+5 is five hours behind.
+    if (place := re.search(r"[A-Z]\w+(/[\w+-]+)+", column)) and place[0] in available_timezones():
+        return place[0], None
     if offset := _OFFSET.search(column):
         sign, hours, minutes, fraction = offset.groups("")
         ahead = round(60 * float(hours + fraction)) + int(minutes or 0)
         sign = "+" if sign == "+" else "-"
         return f"UTC{sign}{ahead // 60:02}:{ahead % 60:02}", 60 * int(f"{sign}{ahead}")
-    if (place := re.search(r"[A-Z]\w+(/[\w-]+)+", column)) and place[0] in available_timezones():
-        return place[0], None
     if re.search(r"(?i)^(utc|gmt)|(utc|gmt)$|zulu", column):
         return "UTC", 0
     for word in words_of(column):

@@ -53,6 +53,36 @@ def _has_clock(dates: pl.Series) -> bool:
     return as_text(dates).str.contains(r"[1-9]\d?:\d\d|:[1-9]\d|:0[1-9]").any()
 
 
+def _by_name(glance: pl.DataFrame) -> dict[str, str]:
+    by_name = {plain(column): column for column in visible_columns(glance)}
+    shortened = (("min", "minute"), ("sec", "second"))
+    return by_name | {full: by_name[short] for short, full in shortened if short in by_name}
+
+
+def _named_date_parts(glance: pl.DataFrame) -> list[str]:
+    by_name = _by_name(glance)
+    return [by_name[name] for name in _DATE_PARTS] if by_name.keys() >= set(_DATE_PARTS) else []
+
+
+def _clock_unit(plan: Plan, column: str, values: pl.Series) -> TimeUnit | None:
+    """The unit of a time that counts from its date's midnight. None for 123000, meaning 12:30."""
+    numbers = parse_numbers(values, decimal_comma=plan.decimal_comma).drop_nulls()
+    unit = plan.options.time_unit or named_unit(column)
+    if len(numbers) <= len(values) / 2 or unit == "excel-days":
+        return None
+    if not (numbers / PER_SECOND[unit or "s"]).is_between(0, 86400).all():
+        return None
+    is_no_clock = (numbers % 100 > 60) | (numbers % 10_000 >= 6000)
+    if not unit and is_no_clock.sum() > len(numbers) / 10:
+        question = f"Column {column!r} of {plan.shown.file} has numbers that are no times of day, such as"
+        raise QuestionError(
+            f"{question} {numbers.filter(is_no_clock)[0]:g}. What do they count?",
+            "time_unit",
+            list(PER_SECOND),
+        )
+    return unit
+
+
 def _settle_columns(plan: Plan, glance: pl.DataFrame) -> None:
     roles, options, file = plan.roles, plan.options, plan.shown.file
     time = plan.column("time")
@@ -60,6 +90,10 @@ def _settle_columns(plan: Plan, glance: pl.DataFrame) -> None:
     clock_only = values.str.contains(CLOCK).sum() > len(values) / 2
     digits = values.str.contains(r"^(\d{1,6}(\.\d+)?|\d\d\.\d\d\.\d\d)$").sum() > len(values) / 2
     date = plan.column("date")
+    if time and len(values) and not clock_only and (date or _named_date_parts(glance)):
+        plan.clock_unit = _clock_unit(plan, time, values)
+        clock_only = bool(plan.clock_unit)
+        digits &= not options.time_unit and named_unit(time) in (None, "h")
     if time and date and not (options.time_column and options.date_column):
         if options.date_column is None and len(values) and not (clock_only or digits):
             del roles["date"]
@@ -67,13 +101,10 @@ def _settle_columns(plan: Plan, glance: pl.DataFrame) -> None:
             del roles["date" if options.time_column else "time"]
     if digits:
         plan.clock_digits = next((n for n in (2, 4) if (values.str.len_chars() <= n).all()), 6)
-    if options.time_column != NO_COLUMN and (clock_only or not time):
-        by_name = {plain(column): column for column in visible_columns(glance)}
-        by_name |= {
-            full: by_name[short] for short, full in (("min", "minute"), ("sec", "second")) if short in by_name
-        }
-        if not date and by_name.keys() >= set(_DATE_PARTS):
-            plan.date_parts = [by_name[name] for name in _DATE_PARTS]
+    if options.time_column != NO_COLUMN and (clock_only or digits or not time):
+        by_name = _by_name(glance)
+        if not date:
+            plan.date_parts = _named_date_parts(glance)
         if not time and (plan.date_parts or (date and not _has_clock(glance[date]))):
             plan.clock_parts = [by_name[name] for name in takewhile(by_name.__contains__, _CLOCK_PARTS)]
     if "date" in roles or plan.date_parts or not time:
@@ -155,7 +186,7 @@ def _day_order(plan: Plan, glance: pl.DataFrame, table: Table) -> DayOrder | Non
     if not (first := next(iter(dates([glance])))):
         return None
     if given := plan.options.day_order or plan.layout.day_order:
-        proven = orders_shown(first)
+        proven = orders_shown(first, given)
         if not proven or given in proven:
             return given
         if plan.options.day_order:

@@ -6,6 +6,7 @@ import polars as pl
 from clustering.formats.dates import readings
 from clustering.formats.numerals import parse_numbers
 from clustering.formats.options import DayOrder, TimeUnit
+from clustering.formats.table import as_text
 from clustering.tracks.arrays import Array
 
 EARLIEST, LATEST = -1e10, 1e10  # The years 1653 and 2286.
@@ -34,10 +35,13 @@ def parse_times(column: pl.Series, order: DayOrder | None, unit: TimeUnit | None
     if column.dtype in (pl.Datetime, pl.Date):
         seconds = column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
         local = np.full(len(column), getattr(column.dtype, "time_zone", None) is None)
-    elif column.dtype.is_float():
-        seconds, local = _from_numbers(column, unit)
-    else:
+    elif not column.dtype.is_float():
         seconds, local = _from_text(column.cast(pl.String), order, unit)
+    elif as_text(column.head(100)).str.contains(_COMPACT).all():
+        # One missing value turns a data frame's whole numbers into floats.
+        seconds, local = _from_text(as_text(column), order, unit)
+    else:
+        seconds, local = _from_numbers(column, unit)
     # Rounding makes the same moment equal however it was written.
     seconds = np.where((seconds > EARLIEST) & (seconds < LATEST), np.rint(seconds * 1e6) / 1e6, np.nan)
     return seconds, local & ~np.isnan(seconds)
@@ -113,7 +117,7 @@ def _from_spelling(text: pl.Series, order: DayOrder | None) -> tuple[Array, Arra
     distinct = text.unique()
     parts = _parts(distinct)
     dates = parts["date"].drop_nulls().unique()
-    days = pl.Series([readings(date).get(order or "day-first") for date in dates], dtype=pl.Int64)
+    days = pl.Series([readings(date, order).get(order or "day-first") for date in dates], dtype=pl.Int64)
 
     def number(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)

@@ -66,12 +66,7 @@ class Rebuild:
     ) -> None:
         self.upload, self.positions = upload, positions
         self.ranks = {pk: rank for rank, pk in enumerate(uploads.values_list("pk", flat=True))}
-        keys, rows, offsets = positions.rows_by_object()
-        self.new_rows = {
-            key: rows[start:end]
-            for key, start, end in zip(keys, offsets[:-1], offsets[1:], strict=True)
-            if end > start
-        }
+        self.new_rows = positions.rows_of_objects()
         all_stored = RawPositions.objects.filter(upload__in=uploads)
         self.stored = all_stored.exclude(upload=upload) if upload else all_stored
         sizes = list(all_stored.values_list("upload", "object_key", Length("fates")))

@@ -92,12 +92,14 @@ class Positions:
             free += counts
         return keys, rows, offsets
 
-    def by_object(self) -> Iterator[tuple[str, Self]]:
-        """Each object's key and rows. Rows that name no object come under the key ""."""
+    def rows_of_objects(self) -> dict[str, Array]:
+        """For each object that has any. Rows that name no object come under the key ""."""
         keys, rows, offsets = self.rows_by_object()
-        for key, start, end in zip(keys, offsets[:-1], offsets[1:], strict=True):
-            if end > start:
-                yield key, self.take(rows[start:end])
+        spans = zip(keys, offsets[:-1], offsets[1:], strict=True)
+        return {key: rows[start:end] for key, start, end in spans if end > start}
+
+    def by_object(self) -> Iterator[tuple[str, Self]]:
+        return ((key, self.take(rows)) for key, rows in self.rows_of_objects().items())
 
     def encode(self) -> bytes:
         labels = json.dumps(self.labels).encode()

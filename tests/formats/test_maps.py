@@ -139,6 +139,16 @@ def test_a_geopackage_is_turned_into_degrees(read, tmp_path):
     assert faults(reading) == {2: "no_position"}
 
 
+def test_a_geopackages_ports_and_redrawn_lines_are_no_tracks(read, tmp_path):
+    path, places = tmp_path / "a.gpkg", [(12, 55), (12.1, 55), (12.2, 55)]
+    write_layer(path, shapely.points(places), "EPSG:4326", "ports", name=["a", "b", "c"])
+    write_layer(path, [shapely.LineString(places)], "EPSG:4326", "lines", name=["ferry"])
+    assert [each.file for each in read(path.read_bytes()).understood] == ["upload, lines"]
+    write_layer(path, shapely.points(places), "EPSG:4326", "fixes", mmsi=["7"] * 3, time=[NOON] * 3)
+    reading = read(path.read_bytes())
+    assert ([each.file for each in reading.understood], len(reading.notes())) == (["upload, fixes"], 2)
+
+
 @pytest.mark.parametrize("code", [0, -1])
 def test_a_geopackage_with_an_undefined_system_asks_for_one(read, tmp_path, code):
     path = tmp_path / "a.gpkg"

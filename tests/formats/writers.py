@@ -73,9 +73,11 @@ def collection(*features, **members):
     return json.dumps({"type": "FeatureCollection", "features": features, **members})
 
 
-def write_layer(path, shapes, crs="EPSG:32619", **fields):
+def write_layer(path, shapes, crs="EPSG:32619", layer=None, **fields):
     wkb, values = shapely.to_wkb(shapes), [np.array(column, object) for column in fields.values()]
-    pyogrio.raw.write(path, wkb, values, list(fields), geometry_type=shapes[0].geom_type, crs=crs)
+    pyogrio.raw.write(
+        path, wkb, values, list(fields), layer=layer, geometry_type=shapes[0].geom_type, crs=crs
+    )
 
 
 def parquet(frame, geo=None):

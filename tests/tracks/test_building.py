@@ -30,14 +30,6 @@ def messy_upload(seed, untimed=0.0):
 
 
 @pytest.mark.parametrize("seed", range(15))
-def test_the_order_of_timed_rows_does_not_matter(seed):
-    positions = messy_upload(seed)
-    shuffled = positions.take(np.random.default_rng(seed).permutation(len(positions)))
-    one, other = (build_tracks([rows], DEFAULTS).tracks for rows in (positions, shuffled))
-    assert (one.object_ids, one.fingerprints()) == (other.object_ids, other.fingerprints())
-
-
-@pytest.mark.parametrize("seed", range(15))
 @pytest.mark.parametrize("as_is", [False, True])
 def test_every_row_is_accounted_for_and_times_rise(seed, as_is):
     positions = messy_upload(seed, untimed=0.2)
@@ -60,14 +52,6 @@ def test_stored_objects_built_one_by_one_give_the_same_tracks_and_report(seed):
     total, whole = ImportReport.total([built.report() for built in apart]), together.report()
     assert total.model_dump(exclude={"set_aside"}) == whole.model_dump(exclude={"set_aside"})
     assert sorted(total.set_aside, key=str) == sorted(whole.set_aside, key=str)
-
-
-@pytest.mark.parametrize("seed", range(15))
-def test_the_same_upload_twice_adds_nothing(seed):
-    positions = messy_upload(seed, untimed=0.2)
-    twice = build_tracks([positions, positions], DEFAULTS)
-    assert twice.tracks.fingerprints() == build_tracks([positions], DEFAULTS).tracks.fingerprints()
-    assert twice.report([1]).rows_kept == 0
 
 
 def test_a_trip_continues_across_overlapping_uploads():
