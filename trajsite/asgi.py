@@ -1,4 +1,3 @@
-import gc
 import os
 import warnings
 
@@ -19,5 +18,3 @@ from trajsite.urls import socket_urlpatterns  # noqa: E402
 application = ProtocolTypeRouter(
     {"http": limit_bodies(pages), "websocket": AuthMiddlewareStack(URLRouter(socket_urlpatterns))}
 )
-# Otherwise each full collection walks all that was imported, and holds a request up for a tenth of a second.
-gc.freeze()

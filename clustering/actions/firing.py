@@ -106,6 +106,4 @@ def _was_trained_on_these_tracks(run: Run) -> bool:
     """Tracks never change, so the same tracks are the same data."""
     if run.lost_tracks or run.unplaced_tracks().exists():
         return False
-    return (
-        run.memberships.filter(placed=False).count() == run.memberships.count() == run.series.tracks().count()
-    )
+    return run.memberships.filter(placed=False).count() == run.size() == run.series.tracks().count()

@@ -33,7 +33,7 @@ def may_delete(user: User, subject: Subject) -> bool:
 def what_goes(subject: Subject) -> list[str]:
     """What deleting would take with it, in words."""
     if isinstance(subject, Run):
-        counts = {"track assignment": subject.memberships.count(), "correction": subject.corrections.count()}
+        counts = {"track assignment": subject.size(), "correction": subject.corrections.count()}
         if subject.series.runs.count() == 1:
             counts["correction"] = subject.series.corrections.count()
             counts["cluster description"] = subject.series.clusters.count()

@@ -31,5 +31,5 @@ def settle(correction: Correction) -> None:
     # Placing may have replaced the features file while this waited for its turn.
     run = Run.objects.get(corrections=correction)
     pairs = correction.changes.values_list("cluster_before", "cluster_after").distinct()
-    refresh_portraits(run, {key for pair in pairs for key in pair}, load_arrays(run.features_file))
+    refresh_portraits(run, load_arrays(run.features_file), {key for pair in pairs for key in pair})
     forget(run.insights.exclude(track=None))

@@ -3,7 +3,7 @@ from django.db.models import Max
 from clustering.actions.allowances import admit, charge_job
 from clustering.actions.base import action
 from clustering.engine.settings import Settings
-from clustering.engine.stages import STAGE_TITLES
+from clustering.engine.stages import STAGE_TITLES, stage_titles
 from clustering.jobs.queue import create_job
 from clustering.models import Dataset, Job, Run, Series, Track, User
 from clustering.models.filters import TrackFilter
@@ -92,5 +92,5 @@ def queue_run(
     )
     if source:
         return create_job(dataset, Job.Kind.REGROUP, {"kmeans": STAGE_TITLES["kmeans"]} | SAVING, run=run)
-    titles = STAGE_TITLES | ({"match": "SIFT matching"} if settings.detector == "sift" else {})
+    titles = stage_titles(settings.detector)
     return create_job(dataset, Job.Kind.CLUSTER, {"load": "Loading tracks"} | titles | SAVING, run=run)

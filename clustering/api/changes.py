@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from clustering.actions.notices import mark_read
 from clustering.actions.pruning import pin_run
 from clustering.actions.runs import require_result, start_run
+from clustering.api.runs import started
 from clustering.api.schemas import Started, TokenRequest
 from clustering.models import ChangeReport, Dataset, Notice, Run, Series
 
@@ -101,7 +102,7 @@ def start_afresh(request: TokenRequest, run_id: UUID) -> dict[str, Any]:
     """Clusters again with this run's settings, but without its series' clusters, names and corrections."""
     run = Run.fetch(request.user, run_id)
     job = start_run(request.user, run.series.dataset, run.engine_settings, run.series.limits, afresh=True)
-    return {"id": job.run_id, "job_id": job.pk}
+    return started(job)
 
 
 @router.get("/runs/{uuid:run_id}/changes", response=list[ReportOut])

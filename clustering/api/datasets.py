@@ -15,14 +15,13 @@ from pydantic import BaseModel
 from clustering.actions.upload_reports import listed_uploads, set_aside_download
 from clustering.actions.uploads import clean_again, import_again, remove_upload, rename_upload, upload_file
 from clustering.api.schemas import Named, Started, TokenRequest
-from clustering.formats.options import ReadOptions, parse_options
+from clustering.formats.options import ALL_OPTIONS, ReadOptions, parse_options, refuse_unknown
 from clustering.models import Dataset, Upload
 from clustering.tracks.errors import InputError
 from clustering.tracks.options import CleaningOptions
 from clustering.tracks.report import ImportReport
 
 router = Router()
-ALL_OPTIONS = (*ReadOptions.model_fields, *CleaningOptions.model_fields)
 
 
 def _described(opening: str, *models: type[BaseModel]) -> str:
@@ -124,7 +123,5 @@ def set_aside(request: TokenRequest, upload_id: UUID) -> StreamingHttpResponse:
 def _options(
     values: Mapping[str, Any], known: Collection[str] = ALL_OPTIONS
 ) -> tuple[ReadOptions, CleaningOptions]:
-    # A misspelt time zone option would otherwise shift every time in silence.
-    if unknown := sorted(values.keys() - known):
-        raise InputError(f"{unknown[0]} is not an option here. The options are: {', '.join(known)}.")
+    refuse_unknown(values, known)
     return parse_options({name: "" if value is None else value for name, value in values.items()})

@@ -23,14 +23,14 @@ from clustering.models import Dataset, Job, Run
 router = Router()
 
 
-def _started(job: Job) -> dict[str, Any]:
+def started(job: Job) -> dict[str, Any]:
     return {"id": job.run_id, "job_id": job.pk}
 
 
 @router.post("/datasets/{uuid:dataset_id}/runs", response=Started)
 def add_run(request: TokenRequest, dataset_id: UUID, body: RunIn = RunIn()) -> dict[str, Any]:  # noqa: B008
     settings = Settings.model_validate(body.model_dump(exclude={"filter"}))
-    return _started(start_run(request.user, Dataset.fetch(request.user, dataset_id), settings, body.filter))
+    return started(start_run(request.user, Dataset.fetch(request.user, dataset_id), settings, body.filter))
 
 
 @router.get("/datasets/{uuid:dataset_id}/runs", response=list[RunOut])
@@ -42,12 +42,12 @@ def list_runs(request: TokenRequest, dataset_id: UUID) -> QuerySet[Run]:
 
 @router.post("/runs/{uuid:run_id}/regroup", response=Started)
 def regroup(request: TokenRequest, run_id: UUID, body: RegroupIn) -> dict[str, Any]:
-    return _started(regroup_run(request.user, Run.fetch(request.user, run_id), body.k))
+    return started(regroup_run(request.user, Run.fetch(request.user, run_id), body.k))
 
 
 @router.post("/runs/{uuid:run_id}/place", response=Started)
 def place(request: TokenRequest, run_id: UUID) -> dict[str, Any]:
-    return _started(place_new_tracks(request.user, Run.fetch(request.user, run_id)))
+    return started(place_new_tracks(request.user, Run.fetch(request.user, run_id)))
 
 
 @router.get("/runs/{uuid:run_id}/clusters", response=list[RunClusterOut])
@@ -56,8 +56,9 @@ def list_clusters(request: TokenRequest, run_id: UUID) -> list[dict[str, Any]]:
     run = Run.fetch(request.user, run_id)
     require_result(run)
     return [
-        ClusterOut.from_orm(cluster).dict() | {"size": size, "outliers": outliers, "tightness": tightness}
-        for cluster, size, outliers, _, tightness in run.cluster_summaries()
+        ClusterOut.from_orm(each.cluster).dict()
+        | {"size": each.size, "outliers": each.outliers, "tightness": each.tightness}
+        for each in run.cluster_summaries()
     ]
 
 

@@ -12,6 +12,7 @@ def cohesion(features: Array, groups: list[Array]) -> list[tuple[int, float]]:
     """For each group of rows, its most central row and its tightness.
 
     Tightness is 1 where a group's tracks are identical, and 0 where they differ as much as all tracks do.
+    The central row stands in where a cluster has lost the representative that the engine chose.
     """
     whole = typical_rows(features[:: len(features) // SAMPLE + 1])
     scale = max(spread(whole - whole.mean(axis=0)), 1e-6)
@@ -21,10 +22,3 @@ def cohesion(features: Array, groups: list[Array]) -> list[tuple[int, float]]:
         central = rows[np.einsum("ij,ij->i", offsets, offsets).argmin()]
         found.append((int(central), max(0.0, 1 - spread(offsets) / scale)))
     return found
-
-
-def rows_of(wanted: Array | list[int], keys: Array) -> Array:
-    """Where each wanted key is among the keys."""
-    order = np.argsort(keys)
-    rows: Array = order[np.searchsorted(keys, wanted, sorter=order)]
-    return rows

@@ -84,6 +84,8 @@ def place(
     tracks: Tracks | Source, model: Arrays, settings: Settings, progress: Progress = ignore_progress
 ) -> Assignment:
     """Puts new tracks into a finished clustering, with no training. Those that fit nowhere are outliers."""
+    if not len(tracks):
+        raise InputError("There are no tracks to place.")
     blocks = in_blocks(np.arange(len(tracks)))
     features = np.concatenate(as_source(tracks).features(blocks, model, settings, progress))
     found = partition.apply(part("kmeans", model), features)

@@ -77,5 +77,5 @@ VIEW_TITLES = {
     "bends": "Bends",
     "manner": "Speed, stops and turning",
     "gru": "Sequence (GRU)",
-    "surf": "Image (SURF)",
+    "surf": "Image keypoints",
 }

@@ -20,5 +20,7 @@ def load_model(path: Path) -> tuple[Arrays, Settings]:
         with path.open("rb") as file:
             model = read_arrays(file)
         return model, Settings.model_validate_json(str(model.pop("settings")))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
-        raise InputError(f"{path} is not a model that --save-model wrote.") from None
+        raise InputError(f"{path} is not a Trajsite model.") from None

@@ -1,4 +1,4 @@
-"""The engine's stages as callers see them. Importing this loads none of the numeric libraries."""
+"""The engine's stages as callers see them. Importing this loads neither torch, numba nor OpenCV."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeAlias
@@ -14,6 +14,10 @@ STAGE_TITLES = {
     "encode": "Encoding the rest",
     "kmeans": "K-means",
 }
+
+
+def stage_titles(detector: str | None) -> dict[str, str]:
+    return STAGE_TITLES | ({"match": "SIFT matching"} if detector == "sift" else {})
 
 
 class Progress(Protocol):

@@ -35,6 +35,8 @@ Network = TypeVar("Network", bound=Autoencoder)
 
 @cache
 def device() -> torch.device:
+    # By default cuDNN may sum in any order and in 10 bits, and one seed would give different clusters.
+    torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 

@@ -101,12 +101,12 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the file that `load` and `trajsite cluster --model` read. It has no pickle in it."""
         check_is_fitted(self)
-        save_model(Path(path), self.model_, self.settings_)
+        save_model(Path(path).expanduser(), self.model_, self.settings_)
 
     @classmethod
     def load(cls, path: str | PathLike[str], read_options: dict[str, Any] | None = None) -> Self:
         """A clusterer that can place new tracks. The tracks that it was fitted on are not in the file."""
-        model, settings = load_model(Path(path))
+        model, settings = load_model(Path(path).expanduser())
         loaded = cls(**settings.model_dump(), read_options=read_options)
         loaded.model_, loaded.settings_ = model, settings
         return loaded
@@ -119,7 +119,8 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         return pipeline.place(tracks, self.model_, self.settings_)
 
     def _found(self) -> Clustering:
-        check_is_fitted(self, "labels_")
+        check_is_fitted(self)
+        check_is_fitted(self, "labels_", msg="A loaded %(name)s can only place new tracks.")
         return self._clustering
 
     def _keep(self, tracks: TrackSet, settings: Settings, result: Clustering) -> Self:

@@ -11,13 +11,13 @@ from clustering.tracks.errors import InputError
 
 
 def is_frame(source: object) -> bool:
-    return hasattr(source, "columns") and hasattr(source, "dtypes")
+    return isinstance(source, pl.LazyFrame) or (hasattr(source, "columns") and hasattr(source, "dtypes"))
 
 
 def write_frame(frame: Any, path: Path) -> None:
     """Takes a pandas, GeoPandas or polars frame."""
-    if isinstance(frame, pl.DataFrame):
-        frame.write_parquet(path)
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        frame.lazy().sink_parquet(path)
         return
     columns = [_column(str(name), values) for name, values in [*_index_columns(frame), *frame.items()]]
     names = [column.name for column in columns]

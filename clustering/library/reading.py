@@ -10,17 +10,14 @@ from typing import Any
 import numpy as np
 
 from clustering.formats.loading import Reading, read_file
-from clustering.formats.options import QuestionError, ReadOptions, parse_options
+from clustering.formats.options import QuestionError, ReadOptions, parse_options, refuse_unknown
 from clustering.formats.understanding import Understanding
 from clustering.library.frames import is_frame, write_frame
 from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.building import build_tracks
 from clustering.tracks.errors import InputError
 from clustering.tracks.lines import simplified_lines
-from clustering.tracks.options import CleaningOptions
 from clustering.tracks.report import ImportReport, counted
-
-OPTIONS = (*ReadOptions.model_fields, *CleaningOptions.model_fields)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,7 +41,7 @@ class TrackSet(Tracks):
             "end": _times(ends),
             "positions": np.diff(self.offsets),
         }
-        spare = make_room(pd.DataFrame(self.attributes), columns)
+        spare = make_room(pd.DataFrame(self.attributes), [*columns, *["geometry"] * geometry])
         frame = pd.DataFrame(columns).join(spare).rename_axis("track")
         if not geometry:
             return frame
@@ -70,8 +67,7 @@ def read_tracks(*sources: Any, **options: Any) -> TrackSet:
 
     `options` are the command's reading and cleaning options, such as `timezone`, `id_column` and `as_is`.
     """
-    if unknown := sorted(options.keys() - OPTIONS):
-        raise InputError(f"{unknown[0]} is not an option. The options are: {', '.join(OPTIONS)}.")
+    refuse_unknown(options)
     read, cleaning = parse_options(options)
     if len(sources) == 1 and isinstance(sources[0], list | tuple):
         sources = tuple(sources[0])
@@ -95,7 +91,12 @@ def read_tracks(*sources: Any, **options: Any) -> TrackSet:
 
 def make_room(frame: Any, names: Iterable[str]) -> Any:
     """Renames the user's own columns that have one of `names`."""
-    return frame.rename(columns={name: f"{name}_given" for name in names})
+    for name in names:
+        free = f"{name}_given"
+        while free in frame.columns:
+            free += "_given"
+        frame = frame.rename(columns={name: free})
+    return frame
 
 
 def _read(source: Any, frame_name: str, options: ReadOptions) -> Reading:

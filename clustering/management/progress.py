@@ -7,7 +7,8 @@ from typing import Any
 from tqdm import tqdm
 
 from clustering.engine.archive import Arrays
-from clustering.engine.stages import STAGE_TITLES, Progress
+from clustering.engine.settings import Settings
+from clustering.engine.stages import Progress, stage_titles
 
 
 def progress_bar(title: str) -> Any:
@@ -24,8 +25,8 @@ def advance(bar: Any) -> Progress:
     return report
 
 
-def run_with_bar(name: str, work: Callable[[Progress], Arrays]) -> Arrays:
-    with progress_bar(STAGE_TITLES[name]) as bar:
+def run_with_bar(settings: Settings, name: str, work: Callable[[Progress], Arrays]) -> Arrays:
+    with progress_bar(stage_titles(settings.detector)[name]) as bar:
         arrays = work(advance(bar))
         advance(bar)(1)
     return arrays

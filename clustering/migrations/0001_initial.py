@@ -761,6 +761,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("label", models.PositiveIntegerField(null=True)),
+                ("size", models.PositiveIntegerField(default=0)),
+                ("outliers", models.PositiveIntegerField(default=0)),
                 ("tightness", models.FloatField(default=0)),
                 (
                     "cluster",
@@ -1231,6 +1233,25 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="membership",
             index=models.Index(fields=["cluster", "run", "lot"], name="clustering__cluster_cff6a6_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="membership",
+            index=models.Index(condition=models.Q(("outlier", True)), fields=["run", "lot"], name="outliers"),
+        ),
+        migrations.AddIndex(
+            model_name="membership",
+            index=models.Index(
+                condition=models.Q(
+                    ("reviewed", False),
+                    models.Q(
+                        ("outlier", True),
+                        models.Q(("cluster", models.F("machine_cluster")), ("firmness__lt", 0.3)),
+                        _connector="OR",
+                    ),
+                ),
+                fields=["run", "-outlier", "firmness", "track"],
+                name="doubts",
+            ),
         ),
         migrations.AddConstraint(
             model_name="membership",

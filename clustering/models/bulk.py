@@ -25,7 +25,8 @@ def binary_rows(query: models.QuerySet[Any, tuple[Any, ...]]) -> list[tuple[Any,
         return []
     connection.ensure_connection()
     with connection.wrap_database_errors, Cursor(connection.connection) as cursor:
-        return cursor.execute(statement, parameters, binary=True).fetchall()
+        # Filled in here, as Django does, because a geometry sent apart would need its type's current number.
+        return cursor.execute(connection.ops.compose_sql(statement, parameters), binary=True).fetchall()  # type: ignore[attr-defined]
 
 
 def insert_rows(model: type[models.Model], source: models.QuerySet[Any], **values: Any) -> None:

@@ -1,34 +1,39 @@
-"""Keeps each cluster's representative and tightness true to the tracks that it has now."""
+"""Keeps each cluster's size, representative and tightness true to the tracks that it has now."""
 
 from collections.abc import Collection
 from uuid import UUID
 
+import numpy as np
 from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import Q
 
 from clustering.engine.archive import Arrays
-from clustering.engine.cohesion import cohesion, rows_of
+from clustering.engine.cohesion import cohesion
+from clustering.models.bulk import binary_rows
 from clustering.models.runs import Run, RunCluster
+from clustering.tracks.arrays import rows_of
 
 
-def refresh_portraits(run: Run, clusters: Collection[UUID], stored: Arrays) -> None:
-    """`stored` is the content of the run's features file. Outliers count only where there is nothing else."""
+def refresh_portraits(run: Run, stored: Arrays, clusters: Collection[UUID] | None = None) -> None:
+    """`stored` is the content of the run's features file. Outliers portray only a cluster with nothing else."""
+    if clusters is None:
+        clusters = list(run.found.values_list("cluster", flat=True))
     groups = run.memberships.filter(cluster__in=clusters).values_list("cluster")
-    members = {
-        cluster: typical or outliers
-        for cluster, typical, outliers in groups.annotate(
-            typical=ArrayAgg("track", filter=Q(outlier=False)),
-            outliers=ArrayAgg("track", filter=Q(outlier=True)),
-        )
-    }
+    listed = groups.annotate(
+        typical=ArrayAgg("track", filter=Q(outlier=False), default=[]),
+        outliers=ArrayAgg("track", filter=Q(outlier=True), default=[]),
+    )
+    members = {cluster: (typical, outliers) for cluster, typical, outliers in binary_rows(listed)}
     keys = stored["track_ids"]
-    measures = cohesion(stored["features"], [rows_of(sorted(tracks), keys) for tracks in members.values()])
-    measured = dict(zip(members, measures, strict=True))
+    rows = [rows_of(np.sort(typical or outliers), keys) for typical, outliers in members.values()]
+    measured = dict(zip(members, cohesion(stored["features"], rows), strict=True))
     portraits = list(run.found.filter(cluster__in=clusters))
     for found in portraits:
+        typical, outliers = members.get(found.cluster_id, ([], []))
+        found.size, found.outliers = len(typical) + len(outliers), len(outliers)
         found.representative_id, found.tightness = None, 0
-        if found.cluster_id in members:
+        if found.size:
             central, found.tightness = measured[found.cluster_id]
-            is_still_in = found.machine_representative_id in members[found.cluster_id]
+            is_still_in = found.machine_representative_id in (typical or outliers)
             found.representative_id = found.machine_representative_id if is_still_in else int(keys[central])
-    RunCluster.objects.bulk_update(portraits, ["representative", "tightness"])
+    RunCluster.objects.bulk_update(portraits, ["size", "outliers", "representative", "tightness"])

@@ -1,9 +1,9 @@
 from collections.abc import Collection
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from django.db import models
-from django.db.models.functions import Coalesce, Least, Now
+from django.db.models.functions import Least, Now
 
 from clustering.engine.settings import Settings
 from clustering.formats.colours import free_colours
@@ -17,12 +17,15 @@ if TYPE_CHECKING:
 
 # A track that belongs less firmly than this is worth a look.
 DOUBTFUL = 0.3
-# Once a merge or a split has moved a track, the machine's doubt was about another boundary.
-IN_DOUBT = models.Q(reviewed=False) & (
-    models.Q(outlier=True) | models.Q(firmness__lt=DOUBTFUL, cluster=models.F("machine_cluster"))
-)
 # For keys that are written by the hundred thousand, and only under their series' lock, which deleting takes too.
 UNCHECKED: dict[str, Any] = {"db_constraint": False, "db_index": False}
+
+
+def in_doubt(path: str = "") -> models.Q:
+    """A query on memberships, or on a model that reaches them by `path`."""
+    # Once a merge or a split has moved a track, the machine's doubt was about another boundary.
+    weak = {f"{path}firmness__lt": DOUBTFUL, f"{path}cluster": models.F(f"{path}machine_cluster")}
+    return models.Q((f"{path}reviewed", False)) & (models.Q((f"{path}outlier", True)) | models.Q(**weak))
 
 
 class Series(Owned):
@@ -144,29 +147,23 @@ class Run(Owned):
 
     def doubts(self) -> models.QuerySet["Membership"]:
         """The outliers and doubtful tracks that nobody has decided on, the worst first."""
-        return self.memberships.filter(IN_DOUBT).order_by("-outlier", "firmness", "track")
+        return self.memberships.filter(in_doubt()).order_by("-outlier", "firmness", "track")
 
-    def cluster_summaries(self) -> list["ClusterSummary"]:
-        """The run's clusters that have tracks, by number. A cluster's size includes its outliers."""
-        counts = self.memberships.values("cluster").annotate(
-            size=models.Count("pk"), outliers=models.Count("pk", filter=models.Q(outlier=True))
+    def count_unplaced(self) -> int:
+        if self.series.track_filter:
+            return self.unplaced_tracks().count()
+        # Indexes alone answer this, where looking each track up would take most of a page's time.
+        retired = self.memberships.filter(
+            track__dataset=self.series.dataset_id, track__retired_at__isnull=False
         )
-        sizes = {row["cluster"]: (row["size"], row["outliers"]) for row in counts}
-        # A representative may have gone with a removed upload, and then the firmest track stands in.
-        firmest = self.memberships.filter(cluster=models.OuterRef("cluster")).order_by(
-            "outlier", "-firmness", "lot"
-        )
-        portraits = self.found.filter(cluster__in=sizes).annotate(
-            shown=Coalesce(
-                "representative",
-                models.Subquery(firmest.values("track")[:1]),
-                output_field=models.BigIntegerField(),
-            )
-        )
-        return [
-            ClusterSummary(found.cluster, *sizes[found.cluster_id], found.shown, found.tightness)
-            for found in portraits.select_related("cluster").order_by("cluster__number")
-        ]
+        return self.series.tracks().count() - (self.size() - retired.count())
+
+    def size(self) -> int:
+        return int(self.found.aggregate(size=models.Sum("size", default=0))["size"])
+
+    def cluster_summaries(self) -> list["RunCluster"]:
+        """The run's clusters that have tracks, by number."""
+        return list(self.found.filter(size__gt=0).select_related("cluster").order_by("cluster__number"))
 
 
 class Cluster(Owned):
@@ -194,14 +191,6 @@ class Cluster(Owned):
         return self.name != f"Cluster {self.number}" or bool(self.notes) or self.approved
 
 
-class ClusterSummary(NamedTuple):
-    cluster: Cluster
-    size: int
-    outliers: int
-    representative_id: int
-    tightness: float
-
-
 class RunCluster(models.Model):
     """A cluster as one run found it."""
 
@@ -210,7 +199,9 @@ class RunCluster(models.Model):
     # The engine's number for it in the run's model; None for a cluster that someone made.
     label = models.PositiveIntegerField(null=True)
     machine_representative = models.ForeignKey(Track, models.SET_NULL, null=True, related_name="+")
-    # These two follow corrections.
+    # These follow corrections. The size includes the outliers.
+    size = models.PositiveIntegerField(default=0)
+    outliers = models.PositiveIntegerField(default=0)
     tightness = models.FloatField(default=0)
     representative = models.ForeignKey(Track, models.SET_NULL, null=True, related_name="+")
 
@@ -243,7 +234,14 @@ class Membership(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["track", "run"], name="one_membership_a_track")]
-        indexes = [models.Index(fields=["run", "lot"]), models.Index(fields=["cluster", "run", "lot"])]
+        indexes = [
+            models.Index(fields=["run", "lot"]),
+            models.Index(fields=["cluster", "run", "lot"]),
+            models.Index(fields=["run", "lot"], condition=models.Q(outlier=True), name="outliers"),
+            models.Index(
+                fields=["run", "-outlier", "firmness", "track"], condition=in_doubt(), name="doubts"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.track} in {self.cluster}"

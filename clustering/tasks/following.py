@@ -4,9 +4,9 @@ import numpy as np
 from django.db.models import QuerySet
 
 from clustering.engine.archive import Arrays
-from clustering.engine.cohesion import rows_of
 from clustering.engine.landmarks import nearest
 from clustering.models import CorrectedTrack, Correction, Membership, Run, Track
+from clustering.tracks.arrays import rows_of
 
 Members = QuerySet[Membership]
 Kind = Correction.Kind

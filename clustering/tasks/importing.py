@@ -22,7 +22,7 @@ from clustering.models.tracks import TrackChange
 from clustering.tasks.rebuilding import Batch, Rebuild
 from clustering.tasks.track_store import (
     compress_quickly,
-    delete_tracks_from,
+    delete_tracks,
     name_objects_apart,
     replace_tracks,
 )
@@ -202,7 +202,7 @@ class _Change:
 
         effect = f"The dataset gained {counted(added, 'track')} and lost {retired:,}."
         if removed := self.asked.removed:
-            delete_tracks_from(removed)
+            delete_tracks(dataset.pk, removed.tracks())
             removed.delete()
             return f"Removed {removed.name}. {effect}"
         if not upload:

@@ -9,12 +9,11 @@ import numpy as np
 from django.db.models import Q
 
 from clustering.engine import pipeline
-from clustering.engine.cohesion import rows_of
 from clustering.engine.results import Assignment, Clustering
 from clustering.engine.settings import Settings
 from clustering.models import Run, Track
 from clustering.models.bulk import columns_of
-from clustering.tracks.arrays import Array
+from clustering.tracks.arrays import Array, rows_of
 
 NOWHERE = -1
 # Witnesses top each earlier cluster up to this many tracks.

@@ -73,7 +73,7 @@ def publish(
     features = {"track_ids": np.array(track_ids), "features": result.features, "order": result.order}
     save_arrays(run.features_file, "features", features)
     not_carried = carry_corrections(run, rows, clusters, earlier) if earlier else []
-    refresh_portraits(run, list(run.found.values_list("cluster", flat=True)), features)
+    refresh_portraits(run, features)
     run.published_at, run.k_evidence, run.scores = timezone.now(), result.k_evidence.round(4).tolist(), scores
     run.first_number = predecessor.first_number if predecessor else min(each.number for each in clusters)
     run.save(
@@ -102,7 +102,7 @@ def publish_placed(job: Job, track_ids: Sequence[int], placed: Assignment) -> st
     stored = {name: np.concatenate([stored[name], added[name]]) for name in added}
     save_arrays(run.features_file, "features", stored)
     follow_corrections(run, revision, stored)
-    refresh_portraits(run, list(run.found.values_list("cluster", flat=True)), stored)
+    refresh_portraits(run, stored)
     forget(run.insights.all())
     run.save(update_fields=["features_file"])
     tell_of_change(job, report_placing(run, before, track_ids).summary)

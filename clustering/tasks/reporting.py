@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from django.db.models import Count
-
 from clustering.engine.changes import changes_between
 from clustering.models import ChangeReport, Run
 from clustering.models.bulk import columns_of
@@ -12,7 +10,7 @@ from clustering.tasks.lineage import NOWHERE, Lineage
 
 
 def cluster_sizes(run: Run) -> dict[int, int]:
-    return dict(run.memberships.values_list("cluster__number").annotate(Count("pk")))
+    return {each.cluster.number: each.size for each in run.cluster_summaries()}
 
 
 def report_run(

@@ -8,13 +8,13 @@ from django.core.exceptions import PermissionDenied
 
 from clustering.actions.corrections import split_cluster
 from clustering.engine.archive import Arrays, to_bytes
-from clustering.engine.cohesion import rows_of
 from clustering.engine.explaining import explain
 from clustering.engine.layout import lay_out
 from clustering.engine.splitting import split
 from clustering.jobs.tracking import Tracker
 from clustering.models import Insight, Run, Track, User
 from clustering.models.files import load_arrays
+from clustering.tracks.arrays import rows_of
 from clustering.tracks.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -8,12 +8,14 @@ from uuid import UUID
 import numpy as np
 import shapely
 from django.db import connection
-from django.db.models import F, Min
+from django.db.models import F, Min, QuerySet
 from django.utils import timezone
 
-from clustering.models import Dataset, Job, Run, Series, Track, Upload
+from clustering.models import Dataset, Job, Membership, Run, Series, Track
 from clustering.models.bulk import copy_rows
+from clustering.models.files import load_arrays
 from clustering.models.jobs import State
+from clustering.models.portraits import refresh_portraits
 from clustering.models.tracks import TrackQuerySet
 from clustering.tracks.arrays import Tracks, as_datetime, encode_samples
 from clustering.tracks.building import names_apart
@@ -120,12 +122,16 @@ def name_objects_apart(dataset: Dataset) -> None:
         current.filter(object_key=key).update(object_id=name)
 
 
-def delete_tracks_from(upload: Upload) -> None:
-    """Deletes every track that has positions of the upload, retired or not, and marks the runs that had one."""
+def delete_tracks(dataset_id: UUID, tracks: QuerySet[Track]) -> None:
+    """Takes them out of their runs too, and marks those."""
     # No correction may record a track while it is being deleted.
-    list(Series.objects.filter(dataset=upload.dataset_id).order_by("pk").select_for_update(no_key=True))
-    Run.objects.filter(memberships__track__in=upload.tracks()).update(lost_tracks=True)
-    upload.tracks().only("pk").delete()
+    list(Series.objects.filter(dataset=dataset_id).order_by("pk").select_for_update(no_key=True))
+    runs = Run.objects.filter(pk__in=Membership.objects.filter(track__in=tracks).values("run"))
+    runs.update(lost_tracks=True)
+    bereft = list(runs)
+    tracks.only("pk").delete()
+    for run in bereft:
+        refresh_portraits(run, load_arrays(run.features_file))
 
 
 def prune_retired(dataset_id: UUID) -> None:

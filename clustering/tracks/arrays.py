@@ -39,6 +39,13 @@ def as_datetime(seconds: float) -> datetime | None:
     return None if np.isnan(seconds) else datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
 
 
+def rows_of(wanted: Array | list[int], keys: Array) -> Array:
+    """Where each wanted key is among the keys."""
+    order = np.argsort(keys)
+    rows: Array = order[np.searchsorted(keys, wanted, sorter=order)]
+    return rows
+
+
 @dataclass(frozen=True)
 class Tracks:
     """Track `i` is `samples[offsets[i]:offsets[i + 1]]`: one position or more, in travel order.
@@ -67,9 +74,12 @@ class Tracks:
         return len(self.object_ids)
 
     def __getitem__(self, index: int) -> Array:
+        index = range(len(self))[index]
         return self.samples[self.offsets[index] : self.offsets[index + 1]]
 
     def take(self, indices: Sequence[int] | Array) -> Self:
+        """By their indices, or by a mask."""
+        indices = np.arange(len(self))[np.asarray(indices)].tolist() if len(indices) else []
         return self.from_parts(
             [self[i] for i in indices],
             [self.object_ids[i] for i in indices],

@@ -4,9 +4,10 @@ from collections import Counter
 from typing import Any
 from uuid import UUID
 
+from django.db import connection
 from django.db.models import Count, F, Func, TextField, Value
 
-from clustering.models import Cluster, Run
+from clustering.models import Cluster, Membership, Run
 
 # The flows run between these, with the clusters' names on either side.
 LEFT, RIGHT = 212, 588
@@ -15,10 +16,20 @@ LEAST_ROW = 9
 MOST_LABELS = 40
 
 
+def _flows(before: Run, after: Run) -> dict[tuple[UUID, UUID], int]:
+    # Django would join the two through the tracks' wide rows.
+    table = Membership._meta.db_table
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT one.cluster_id, other.cluster_id, count(*) FROM {table} one JOIN {table} other"
+            " USING (track_id) WHERE one.run_id = %s AND other.run_id = %s GROUP BY 1, 2",
+            [before.pk, after.pk],
+        )
+        return {(source, target): count for source, target, count in cursor}
+
+
 def flow_diagram(before: Run, after: Run) -> dict[str, Any]:
-    shared = before.memberships.filter(track__memberships__run=after)
-    counted = shared.values_list("cluster", "track__memberships__cluster").annotate(Count("pk"))
-    flows = {(source, target): count for source, target, count in counted}
+    flows = _flows(before, after)
     total = sum(flows.values())
     clusters = Cluster.objects.in_bulk({key for pair in flows for key in pair})
     sources = sorted({source for source, _ in flows}, key=lambda key: clusters[key].number)
@@ -54,8 +65,8 @@ def flow_diagram(before: Run, after: Run) -> dict[str, Any]:
         "height": round(height),
         "total": total,
         "kept": sum(count for (source, target), count in flows.items() if source == target),
-        "only_before": before.memberships.count() - total,
-        "only_after": after.memberships.count() - total,
+        "only_before": before.size() - total,
+        "only_after": after.size() - total,
     }
 
 

@@ -1,7 +1,7 @@
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, Max, Min
+from django.db.models import Count, FilteredRelation, Max, Min, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -11,7 +11,7 @@ from clustering.engine.settings import MAX_K, Settings
 from clustering.formats.colours import OUTLIER_COLOUR
 from clustering.models import Dataset, Run, Track, User
 from clustering.models.filters import TrackFilter
-from clustering.models.runs import IN_DOUBT
+from clustering.models.runs import in_doubt
 from clustering.models.tracks import TrackQuerySet
 from clustering.views.base import SignedInRequest
 from clustering.views.charts import evidence_chart
@@ -24,6 +24,14 @@ from clustering.views.sketches import thumbnails
 # The filter suggests the commonest values in this many tracks. Any other can be typed.
 FACET_TRACKS = 3000
 MOST_VALUES = 200
+
+
+class Passing(NamedTuple):
+    """How many tracks pass the filter: of the dataset's current ones, of each cluster's, and of the queue's."""
+
+    current: int
+    by_cluster: dict[UUID, int]
+    doubts: int
 
 
 @require_safe
@@ -46,10 +54,10 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
         "basemap": basemap(),
         "schedules": dataset.schedules.aggregate(all=Count("pk"), active=Count("next_at")),
     }
-    context |= _filter_context(tracks, look.limits)
-    return render(
-        request, "dataset/page.html", context | (_result_context(request.user, run, look) if run else {})
-    )
+    passing = _passing(dataset, run, look.limits)
+    context |= _filter_context(tracks, look.limits, passing)
+    context |= _result_context(request.user, run, passing) if run else {}
+    return render(request, "dataset/page.html", context)
 
 
 def chosen_run(dataset: Dataset, wanted: str | None) -> Run | None:
@@ -63,13 +71,13 @@ def chosen_run(dataset: Dataset, wanted: str | None) -> Run | None:
         raise Http404 from None
 
 
-def _filter_context(tracks: TrackQuerySet, limits: TrackFilter) -> dict[str, Any]:
+def _filter_context(tracks: TrackQuerySet, limits: TrackFilter, passing: Passing | None) -> dict[str, Any]:
     attributes = tracks.values_list("attributes", flat=True)[:FACET_TRACKS]
     return {
         "limits": limits,
         "filter_parameters": ("since", "until", "area", "attribute", "value"),
         "conditions": [(name, value) for name, values in limits.attributes.items() for value in values],
-        "passing": tracks.filter(limits.condition()).count() if limits.stored() else None,
+        "passing": passing and passing.current,
         # Pairs, because a template would take an attribute named "items" for the dictionary's method.
         "facets": [
             (name, sorted(value for value, _ in counts.most_common(MOST_VALUES)))
@@ -78,22 +86,32 @@ def _filter_context(tracks: TrackQuerySet, limits: TrackFilter) -> dict[str, Any
     }
 
 
-def _passing(run: Run, look: Look) -> tuple[dict[UUID, int], int]:
-    """How many tracks of each cluster pass the filter, and how many of those wait in the queue."""
-    if not look.limits.stored():
-        return {}, run.doubts().count()
+def _passing(dataset: Dataset, run: Run | None, limits: TrackFilter) -> Passing | None:
+    """In one query, because a search by area is too slow to repeat."""
+    if not limits.stored():
+        return None
+    tracks = Track.objects.filter(limits.condition(), dataset=dataset)
+    if run is None:
+        return Passing(tracks.current().count(), {}, 0)
     counts = (
-        look.filtered(run)
-        .values_list("cluster")
-        .annotate(all=Count("pk"), waiting=Count("pk", filter=IN_DOUBT))
+        tracks.alias(member=FilteredRelation("memberships", condition=Q(memberships__run=run)))
+        .values("member__cluster")
+        .annotate(
+            all=Count("pk"),
+            current=Count("pk", filter=Q(retired_at=None)),
+            doubts=Count("pk", filter=in_doubt("member__")),
+        )
     )
-    return {cluster: count for cluster, count, _ in counts}, sum(waiting for _, _, waiting in counts)
+    return Passing(
+        sum(row["current"] for row in counts),
+        {row["member__cluster"]: row["all"] for row in counts},
+        sum(row["doubts"] for row in counts),
+    )
 
 
-def _result_context(user: User, run: Run, look: Look) -> dict[str, Any]:
+def _result_context(user: User, run: Run, passing: Passing | None) -> dict[str, Any]:
     summaries = run.cluster_summaries()
-    sketches = thumbnails(run, [summary.representative_id for summary in summaries])
-    passing, doubts = _passing(run, look)
+    sketches = thumbnails(run, summaries)
     late = run.series.late_corrections().exclude(run=run)
     corrected = late.values("run", "run__name").annotate(count=Count("pk")).order_by("-run__created_at")
     # Corrections are made again after regrouping, so its steps count from the machine's own clusters.
@@ -102,17 +120,21 @@ def _result_context(user: User, run: Run, look: Look) -> dict[str, Any]:
         "run": run,
         "summaries": summaries,
         "cards": [
-            (summary, sketches.get(summary.representative_id), passing.get(summary.cluster.pk, 0))
+            (
+                summary,
+                sketches.get(summary.representative_id),
+                passing and passing.by_cluster.get(summary.cluster_id, 0),
+            )
             for summary in summaries
         ],
         "track_count": sum(summary.size for summary in summaries),
         "outliers": sum(summary.outliers for summary in summaries),
         "outlier_colour": OUTLIER_COLOUR,
-        "unplaced": run.unplaced_tracks().count(),
+        "unplaced": run.count_unplaced(),
         "evidence": evidence_chart(run.k_evidence, found),
         "found": found,
         "report": run.reports.last(),
-        "doubts": doubts,
+        "doubts": passing.doubts if passing else run.doubts().count(),
         "undo": next_to_undo(user, run),
         "redo": next_to_redo(user, run),
         "corrections": run.corrections.filter(undone_at=None).count(),

@@ -77,7 +77,7 @@ class Look(BaseModel):
         elif self.region:
             members = members.filter(track__in=_in_region(run, self.region))
         elif self.cluster is None:
-            return members.none()
+            return members.filter(cluster=None)
         elif self.cluster == OUTLIERS:
             return members.filter(outlier=True)
         else:

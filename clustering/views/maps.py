@@ -1,6 +1,6 @@
 """What the map and the feature plot draw."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 from uuid import UUID
 
@@ -13,11 +13,12 @@ from django.templatetags.static import static
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
-from clustering.engine.cohesion import rows_of
 from clustering.formats.colours import OUTLIER_COLOUR
 from clustering.jobs.insights import ask
 from clustering.models import Cluster, Dataset, Membership, Run, Track
+from clustering.models.bulk import binary_rows
 from clustering.models.filters import crossing
+from clustering.tracks.arrays import rows_of
 from clustering.views.base import SignedInRequest
 from clustering.views.changes import changed_members
 from clustering.views.looking import OUTLIERS, Look, finished_run
@@ -26,6 +27,8 @@ from clustering.views.traces import UNCLUSTERED, routes_response
 MOST_ROUTES = 3000
 MOST_HIGHLIGHTED = 500
 MOST_POINTS = 5000
+
+Rows = list[tuple[Any, ...]]
 
 
 def basemap() -> dict[str, str]:
@@ -43,11 +46,11 @@ def dataset_routes(request: SignedInRequest, dataset_id: UUID) -> JsonResponse:
     if look.within:
         tracks = tracks.filter(crossing(look.within, "line"))
     # A fingerprint is a hash, so its order is a steady random sample.
-    sample = Track.objects.filter(pk__in=tracks.order_by("fingerprint").values("pk")[:MOST_ROUTES])
-    rows = list(sample.values_list(AsWKB("line"), "pk", "object_id"))
-    lines = [(None, row[0]) for row in rows]
-    labels = [row[1:] for row in rows]
-    return routes_response({None: UNCLUSTERED}, lines, len(rows), _total(tracks, look), labels)
+    sample = Track.objects.filter(pk__in=tracks.order_by("fingerprint").values("pk")[: MOST_ROUTES + 1])
+    rows = binary_rows(sample.order_by("fingerprint").values_list(AsWKB("line"), "pk", "object_id"))
+    rows, total = _sampled(rows, look, tracks.count)
+    lines, labels = [(None, row[0]) for row in rows], [row[1:] for row in rows]
+    return routes_response({None: UNCLUSTERED}, lines, len(rows), total, labels)
 
 
 @require_safe
@@ -57,40 +60,48 @@ def run_routes(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     bold = members.filter(track__in=[summary.representative_id for summary in run.cluster_summaries()])
     if look.within:
         members = members.filter(crossing(look.within, "track__line"))
-    groups = {"routes": members.order_by("lot")[:MOST_ROUTES], "representative": bold}
-    return _drawn(run, groups, _total(members, look))
+    rows, total = _sampled(_lines(members.order_by("lot")[: MOST_ROUTES + 1]), look, run.size)
+    return _drawn(run, {"routes": rows, "representative": _lines(bold)}, total)
 
 
-def _total(rows: QuerySet[Any], look: Look) -> int:
-    """Of those in view, which are slow to count, the map needs to know only whether it has them all."""
-    return rows[: MOST_ROUTES + 1].count() if look.within else rows.count()
+def _sampled(rows: Rows, look: Look, count: Callable[[], int]) -> tuple[Rows, int | None]:
+    """The rows to draw, and of how many. Those in view or passing a filter are too slow to count."""
+    if len(rows) <= MOST_ROUTES:
+        return rows, len(rows)
+    return rows[:MOST_ROUTES], None if look.within or look.limits.stored() else count()
+
+
+def _lines(members: QuerySet[Membership]) -> Rows:
+    fields = (AsWKB("track__line"), "track", "track__object_id", "cluster", "outlier")
+    return binary_rows(members.values_list(*fields))
 
 
 @require_safe
 def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     """The tracks that the panel is about, to be drawn over the others."""
     run, look = finished_run(request.user, run_id), Look.parse(request.GET)
-    representatives = {each.cluster.pk: each.representative_id for each in run.cluster_summaries()}
+    representatives = {each.cluster_id: each.representative_id for each in run.cluster_summaries()}
     if member := look.opened(run):
+        fellows = run.memberships.filter(cluster=member.cluster_id).order_by("lot")
         groups = {
-            "routes": run.memberships.filter(cluster=member.cluster_id).order_by("lot")[
-                : MOST_HIGHLIGHTED // 5
-            ],
-            "representative": run.memberships.filter(track=representatives[member.cluster_id]),
+            "routes": fellows[: MOST_HIGHLIGHTED // 5],
+            "representative": run.memberships.filter(track=representatives.get(member.cluster_id)),
             "opened": run.memberships.filter(pk=member.pk),
         }
-        return _drawn(run, groups, 1, selected=[member.track_id])
-    if look.view == "changes":
+        selected = [member.track_id]
+    elif look.view == "changes":
         routes, bold = changed_members(run, look, MOST_HIGHLIGHTED)
+        groups = {"routes": routes, "representative": bold}
         selected = list(routes.filter(run=run).values_list("track", flat=True))
-        return _drawn(run, {"routes": routes, "representative": bold}, len(selected), selected=selected)
-    members = look.listed(run).order_by("lot")
-    groups = {
-        "routes": members[:MOST_HIGHLIGHTED],
-        "representative": members.filter(track__in=representatives.values()),
-    }
-    selected = list(members.values_list("track", flat=True)[:MOST_POINTS])
-    return _drawn(run, groups, len(selected), selected=selected)
+    else:
+        members = look.listed(run).order_by("lot")
+        selected = list(members.values_list("track", flat=True)[:MOST_POINTS])
+        groups = {
+            "routes": run.memberships.filter(track__in=selected[:MOST_HIGHLIGHTED]),
+            "representative": members.filter(track__in=representatives.values()),
+        }
+    lines = {role: _lines(members) for role, members in groups.items()}
+    return _drawn(run, lines, len(selected), selected=selected)
 
 
 @gzip_page
@@ -102,7 +113,7 @@ def plot(request: SignedInRequest, run_id: UUID) -> JsonResponse:
         return JsonResponse({"state": "failed" if insight.failed else "waiting"})
     members = look.filtered(run)
     fields = ("track", "track__object_id", "cluster", "outlier")
-    rows = list(members.order_by("lot").values_list(*fields)[:MOST_POINTS])
+    rows = binary_rows(members.order_by("lot").values_list(*fields)[:MOST_POINTS])
     places = layout["places"][rows_of([row[0] for row in rows], layout["track_ids"])].astype(float).round(3)
     styles = _styles(run)
     points = [
@@ -130,14 +141,12 @@ def _style(cluster: Cluster) -> tuple[UUID, dict[str, str]]:
     return cluster.pk, {"key": str(cluster.number), "name": cluster.name, "colour": cluster.colour}
 
 
-def _drawn(run: Run, groups: dict[str, QuerySet[Membership]], total: int, **more: Any) -> JsonResponse:
+def _drawn(run: Run, groups: dict[str, Rows], total: int | None, **more: Any) -> JsonResponse:
     """`groups` are by role, and later ones are drawn on top."""
-    rows: list[tuple[Any, ...]] = [
+    rows: Rows = [
         ((role, None if outlier else cluster), *rest)
-        for role, members in groups.items()
-        for cluster, outlier, *rest in members.values_list(
-            "cluster", "outlier", AsWKB("track__line"), "track", "track__object_id"
-        )
+        for role, lines in groups.items()
+        for *rest, cluster, outlier in lines
     ]
     styles = _styles(run)
     # A cluster that has vanished is drawn from the run before.
@@ -147,7 +156,7 @@ def _drawn(run: Run, groups: dict[str, QuerySet[Membership]], total: int, **more
         for role in groups
         for key, style in styles.items()
     }
-    shown = sum(row[0][0] == "routes" for row in rows)
+    shown = len(groups["routes"])
     return routes_response(
         traces, [(row[0], row[1]) for row in rows], shown, total, [row[2:] for row in rows], **more
     )

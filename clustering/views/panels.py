@@ -4,7 +4,6 @@ import base64
 from typing import Any
 from uuid import UUID
 
-from django.contrib.postgres.aggregates import ArrayAgg
 from django.core.paginator import Paginator
 from django.db.models import F, QuerySet
 from django.http import HttpResponse
@@ -21,7 +20,8 @@ from clustering.models import Membership, Run
 from clustering.views.base import SignedInRequest
 from clustering.views.changes import changes_context
 from clustering.views.looking import OUTLIERS, Look, finished_run
-from clustering.views.profiles import PROFILED, profile_context
+from clustering.views.profiles import profile_context
+from clustering.views.survey import survey
 
 PAGE_SIZE = 20
 SORTS = {
@@ -65,13 +65,9 @@ def _with_tracks(members: QuerySet[Membership]) -> QuerySet[Membership]:
 
 def _group_context(run: Run, look: Look) -> dict[str, Any]:
     descending, column = "-" * look.sort.startswith("-"), look.sort.lstrip("-")
-    order = (descending + SORTS[column][1], "track")
-    # One query, because a search by area is too slow to repeat.
-    found = look.selected(run).aggregate(
-        listed=ArrayAgg("pk", filter=look.search(), order_by=order, default=[]), **PROFILED
-    )
-    page = Paginator(found["listed"], PAGE_SIZE).get_page(look.page)
-    members = _with_tracks(run.memberships.all()).in_bulk(keys := list(page))
+    number = max(look.page, 1)
+    found = survey(look.selected(run), look.search(), descending + SORTS[column][1], number, PAGE_SIZE)
+    members = _with_tracks(run.memberships.all()).in_bulk(found.page)
     columns = [
         {
             "title": title,
@@ -80,11 +76,11 @@ def _group_context(run: Run, look: Look) -> dict[str, Any]:
         }
         for name, (title, _) in SORTS.items()
     ]
-    return profile_context(found["sample"], found["starts"]) | {
-        "size": found["size"],
+    return profile_context(found.sample, found.starts) | {
+        "size": found.size,
         "is_outliers": look.cluster == OUTLIERS and not look.is_selection,
-        "page": page,
-        "members": [members[key] for key in keys],
+        "page": Paginator(range(found.listed), PAGE_SIZE).get_page(number),
+        "members": [members[key] for key in found.page],
         "columns": columns,
         "most_parts": MOST_PARTS,
     }

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Count, F, Func, IntegerField, Q
 
 from clustering.models import Track
 from clustering.tracks.arrays import Array
@@ -15,23 +13,8 @@ from clustering.views.charts import band_chart, bar_chart
 
 STEPS = 32
 PROFILED_TRACKS = 100
-COUNTED_TRACKS = 2000
 MOST_BARS = 60
 SHOWN_VALUES = 6
-
-_START = Func(
-    F("track__started_at"),
-    template="floor(date_part('epoch', %(expressions)s) / 3600)::int",
-    output_field=IntegerField(),
-)
-# What a profile needs to know of some memberships.
-PROFILED = {
-    "size": Count("pk"),
-    "sample": Func(
-        ArrayAgg("track", order_by="lot", default=[]), template=f"(%(expressions)s)[:{COUNTED_TRACKS}]"
-    ),
-    "starts": ArrayAgg(_START, filter=Q(track__started_at__isnull=False), default=[]),
-}
 
 
 def _along(samples: Array, values: Array) -> Array:
@@ -60,8 +43,8 @@ def value_counts(attributes: Iterable[Mapping[str, str]]) -> dict[str, Counter[s
     return dict(sorted(counts.items()))
 
 
-def profile_context(keys: list[int], starts: list[int]) -> dict[str, Any]:
-    """`keys` are of a sample of the tracks, and `starts` is the hour since 1970 in which each timed one began."""
+def profile_context(keys: list[int], starts: list[list[int]]) -> dict[str, Any]:
+    """From a survey's `sample` and `starts`."""
     tracks = Track.objects.in_order(keys[:PROFILED_TRACKS])
     samples = [tracks[i] for i in range(len(tracks))]
     bands = {
@@ -83,8 +66,8 @@ def profile_context(keys: list[int], starts: list[int]) -> dict[str, Any]:
     }
 
 
-def _counts(starts: list[int]) -> dict[str, Any]:
-    numbers, tracks = np.unique(starts, return_counts=True)
+def _counts(starts: list[list[int]]) -> dict[str, Any]:
+    numbers, tracks = np.array(starts).T
     hours = numbers.astype("datetime64[h]")
     for code, unit in (("h", "hour"), ("D", "day"), ("M", "month"), ("Y", "year")):  # noqa: B007
         periods = hours.astype(f"datetime64[{code}]")

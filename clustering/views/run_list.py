@@ -45,7 +45,7 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
         job = run.jobs.filter(kind__in=MAKING).prefetch_related("stages").first()
         context |= {
             "run": run,
-            "size": run.memberships.count(),
+            "size": run.size(),
             "job": job,
             "stages": [(stage, loss_curve(stage.losses)) for stage in job.stages.all()] if job else [],
             "others": others,

@@ -15,8 +15,7 @@ from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
 from clustering.engine.figures import figure_of, laid_onto
-from clustering.models import Run, Track
-from clustering.models.runs import ClusterSummary
+from clustering.models import Run, RunCluster, Track
 from clustering.tracks.arrays import Array
 from clustering.views.base import SignedInRequest
 from clustering.views.looking import OUTLIERS, Look, finished_run
@@ -41,8 +40,9 @@ def sketch(figure: Array) -> Sketch:
     return Sketch(" ".join(f"{x:g},{y:g}" for x, y in fitted.tolist()), *map(round, fitted[0].tolist()))
 
 
-def thumbnails(run: Run, keys: Sequence[int]) -> Mapping[int, Sketch]:
-    """Each track's path or, where the run is about behaviour, its speed from start to end."""
+def thumbnails(run: Run, summaries: Sequence[RunCluster]) -> Mapping[int | None, Sketch]:
+    """Each representative's path or, where the run is about behaviour, its speed from start to end."""
+    keys = [each.representative_id for each in summaries if each.representative_id]
     if run.series.by != "behaviour":
         return {key: sketch(figure) for key, (figure, _) in _figures(keys).items()}
     tracks = Track.objects.in_order(keys)
@@ -58,7 +58,7 @@ def thumbnails(run: Run, keys: Sequence[int]) -> Mapping[int, Sketch]:
 def gallery(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     """A sample of each cluster's figures, or many of the opened one's, turned to lie like its representative."""
     run, look = finished_run(request.user, run_id), Look.parse(request.GET)
-    summaries: Sequence[ClusterSummary] = run.cluster_summaries()
+    summaries = run.cluster_summaries()
     is_narrowed = look.is_selection or look.cluster is not None
     members = look.listed(run) if is_narrowed else look.filtered(run)
     if look.cluster in (None, OUTLIERS):
@@ -66,7 +66,8 @@ def gallery(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     else:
         summaries = [each for each in summaries if each.cluster.number == look.cluster]
     limit = MOST_FIGURES if len(summaries) == 1 else FIGURES_IN_A_ROW
-    representatives = [each.representative_id for each in summaries]
+    models = {each.cluster_id: each.representative_id for each in summaries if each.representative_id}
+    representatives = list(models.values())
     leading = set(members.filter(track__in=representatives).values_list("track", flat=True))
     others = members.filter(cluster=OuterRef("cluster")).exclude(track__in=leading)
     sample = others.order_by("lot").values("track")[:limit]
@@ -79,8 +80,8 @@ def gallery(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     for each in sorted(
         summaries, key=lambda each: [member.cluster_id != each.cluster.pk for member in judged]
     ):
-        model = figures[each.representative_id][0]
-        keys = [*(leading & {each.representative_id}), *samples[each.cluster.pk]]
+        model = figures[models[each.cluster_id]][0]
+        keys = [*(leading & {models[each.cluster_id]}), *samples[each.cluster.pk]]
         shown = list(dict.fromkeys([*(member.track_id for member in judged), *keys]))[:limit]
         drawn = [(key, figures[key][1], sketch(laid_onto(figures[key][0], model, settings))) for key in shown]
         rows += [(each, drawn)] if keys else []

@@ -18,16 +18,14 @@ def routes_response(
     traces: dict[Hashable, dict[str, str]],
     lines: Sequence[tuple[Hashable, bytes]],
     shown: int,
-    total: int,
+    total: int | None,
     labels: Sequence[Sequence[object]] = (),
     **more: Any,
 ) -> JsonResponse:
-    """`labels` has each line's track key and object id, for hovering and clicking."""
+    """`labels` has each line's track key and object id, for hovering and clicking. An unknown total is None."""
     if not lines:
         return JsonResponse({"traces": [], "bounds": None, "shown": 0, "total": 0} | more)
-    points, owners = shapely.get_coordinates(
-        shapely.from_wkb([bytes(line) for _, line in lines]), return_index=True
-    )
+    points, owners = shapely.get_coordinates(shapely.from_wkb([line for _, line in lines]), return_index=True)
     starts = np.flatnonzero(np.diff(owners, prepend=-1))
     middles = np.add.reduceat(points[:, 0], starts) / np.bincount(owners)
     # Each line moves by whole turns to the copy of the world that holds most of the data.

@@ -161,10 +161,10 @@ export class RouteMap extends EventTarget {
     if (view) this.inner?.jumpTo({ center: [view.center.lon, view.center.lat], zoom: view.zoom });
     this.watch();
     this.overlay.paint();
-    const [shown, total] = [routes.shown, routes.total].map((count) => count.toLocaleString("en"));
+    const [shown, total] = [routes.shown, routes.total].map((count) => count?.toLocaleString("en"));
     const where = routes === this.whole ? "" : " in view";
-    const sample = `Showing a sample: ${shown} of ${where ? "the" : total} routes${where}.${routes.shown && this.fills ? " Zoom in for more." : ""}`;
-    this.status.textContent = routes.shown < routes.total ? sample : where && `Showing all ${total} routes in view.`;
+    const sample = `Showing a sample: ${shown} of ${total ?? "the"} routes${where}.${routes.shown && this.fills ? " Zoom in for more." : ""}`;
+    this.status.textContent = routes.shown < (routes.total ?? Infinity) ? sample : where && `Showing all ${total} routes in view.`;
   }
 
   /** Only routes that come with their tracks' keys are from an address that can give more. */

@@ -69,6 +69,10 @@ def test_the_description_is_whole_and_every_list_in_it_is_paged(client):
     lists = [set(each["properties"]) for each in schemas.values() if "items" in each.get("properties", ())]
     assert lists
     assert all(fields == {"items", "count", "next"} for fields in lists)
+    calls = [call for path in response.json()["paths"].values() for call in path.values()]
+    bodies = [body for call in calls for body in call["responses"].get("200", {}).get("content", {}).values()]
+    assert bodies
+    assert not [body for body in bodies if "items" in body["schema"]]
 
 
 def test_a_datasets_jobs_and_runs_say_how_they_stand(api, clustered):

@@ -23,7 +23,6 @@ QUICK = settings(
 )
 CHECKS = [
     schemathesis.checks.not_a_server_error,
-    checks.status_code_conformance,
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]

@@ -76,7 +76,9 @@ def test_a_loop_is_the_same_shape_however_many_laps_are_made():
 def test_turned_flight_patterns_are_never_mixed():
     tracks = turned_at_random(simulated_patterns(per_pattern=25))
     patterns = [values["pattern"] for values in tracks.attributes]
-    assert label_scores(patterns, found(tracks, by="shape").labels)["purity"] == 1
+    result = found(tracks, by="shape")
+    assert label_scores(patterns, result.labels)["purity"] == 1
+    assert result.k <= 2 * len(set(patterns))
 
 
 def test_behaviour_sees_speed_and_stops_but_not_place_direction_or_sampling_rate():

@@ -13,7 +13,7 @@ from django.core.management import call_command
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from tests.routes import as_csv, same_groups, traffic
+from tests.routes import as_csv, traffic
 from trajsite import InputError, TrackClusterer, read_tracks
 
 JUNE, ROUTES = traffic([14, 12, 10])
@@ -68,6 +68,7 @@ def test_a_frame_gets_the_clusters_that_the_command_gives_its_file(model, folder
         lambda frame: as_points(timed(frame)).set_index("time"),
         lambda frame: as_points(frame).to_crs(32631).rename_geometry("where"),
         lambda frame: pl.DataFrame(frame.to_dict("list")),
+        lambda frame: pl.LazyFrame(frame.to_dict("list")),
         lambda frame: [frame[:150], frame[100:]],
     ],
 )
@@ -76,6 +77,20 @@ def test_however_a_frame_holds_its_columns_the_tracks_are_the_same(dress):
     assert (tracks.object_ids, tracks.attributes) == (JULY.object_ids, JULY.attributes)
     for name in ("time", "lat", "lon"):
         assert tracks.samples[name] == pytest.approx(JULY.samples[name], rel=0, abs=1e-7)
+
+
+def test_tracks_are_picked_from_the_end_or_by_a_mask_and_keep_their_ids(model):
+    tracks = read_tracks(frame_of(JULY))
+    assert tracks[-1].tobytes() == tracks[5].tobytes()
+    for picked in (tracks.take([-2]), tracks.take(np.arange(6) == 4)):
+        assert (picked.object_ids, picked[0].tobytes()) == ([tracks.object_ids[4]], tracks[4].tobytes())
+    with pytest.raises(InputError, match="no tracks"):
+        model.predict(tracks.take([]))
+
+
+def test_spare_columns_make_way_for_the_results(model):
+    frame = model.to_frame(frame_of(JULY).assign(cluster="a", cluster_given="b", geometry="c"), geometry=True)
+    assert frame.loc[0, ["cluster_given_given", "cluster_given", "geometry_given"]].tolist() == list("abc")
 
 
 def test_lines_are_read_back_as_tracks():
@@ -111,7 +126,7 @@ def test_a_saved_model_places_new_tracks_in_the_same_clusters(model, folder):
 def test_regrouping_leaves_the_first_clusterer_alone(model):
     two = model.regroup(2)
     assert (two.k, two.n_clusters_, model.k, model.n_clusters_) == (2, 2, None, 3)
-    assert not same_groups(two.labels_, ROUTES)
+    assert len(set(zip(ROUTES, two.labels_, strict=True))) == 3
     assert np.array_equal(two.features_, model.features_)
 
 

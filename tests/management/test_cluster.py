@@ -85,7 +85,7 @@ def test_a_label_column_never_changes_the_clusters(file, tmp_path):
         (["--mirror"], "only be alike when clustering by shape"),
         (["--score", "kind"], "The spare columns are: route"),
         (["-o", "FILE"], "one of the files being read"),
-        (["--model", "FILE"], "is not a model"),
+        (["--model", "FILE"], "is not a Trajsite model"),
     ],
 )
 def test_a_mistake_gets_a_sentence(file, capsys, options, reason):

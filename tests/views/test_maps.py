@@ -37,7 +37,7 @@ def test_a_large_run_shows_a_sample_and_fills_in_a_closer_view(client, clustered
         f"/runs/{clustered.run.pk}/routes", {"within": ",".join(map(str, np.ravel(close)))}
     ).json()
     [trace] = [trace for trace in closer["traces"] if trace["role"] == "routes"]
-    assert (closer["shown"], closer["total"]) == (10, 11)
+    assert (closer["shown"], closer["total"]) == (10, None)
     assert {name for _, name in trace["tracks"]} < {f"ship-{n}" for n in range(24, 36)}
 
 

@@ -6,6 +6,7 @@ from clustering.engine.figures import figure_of, laid_onto
 from clustering.engine.settings import Settings
 from clustering.models import Insight, Track
 from clustering.tasks.reviewing import answer_insight
+from clustering.tasks.track_store import delete_tracks
 from clustering.tracks.arrays import Tracks
 from tests.routes import traffic
 from tests.working import add_tracks, cluster_now
@@ -76,13 +77,14 @@ def test_a_run_that_lost_its_representatives_or_all_its_tracks_can_still_be_revi
     run = clustered.run
     client.force_login(clustered.owner)
     every_page(client, run)
-    Track.objects.filter(pk__in=list(run.found.values_list("representative", flat=True))).delete()
-    Track.objects.filter(memberships__cluster__number=3, dataset=clustered.dataset).delete()
+    lost = [*run.found.values_list("representative", flat=True)]
+    lost += run.memberships.filter(cluster__number=3).values_list("track", flat=True)
+    delete_tracks(clustered.dataset.pk, Track.objects.filter(pk__in=lost))
     assert [summary.size for summary in run.cluster_summaries()] == [11, 11]
     assert client.get(f"/runs/{run.pk}/export?of=representatives").text.count("\n") == 3
     assert {response.status_code for response in every_page(client, run)} == {200}
     assert not Insight.objects.filter(run__series__dataset=clustered.dataset, failed=True).exists()
-    clustered.dataset.tracks.all().delete()
+    delete_tracks(clustered.dataset.pk, clustered.dataset.tracks.all())
     assert {response.status_code for response in every_page(client, run)} == {200}
 
 

@@ -27,7 +27,7 @@ def web_command(host: str, port: int) -> list[str]:
     options = ["--lifespan=off", "--no-access-log", "--timeout-graceful-shutdown=2"]
     # Longer than proxies keep an idle connection, so that none is closed just as it is used.
     options.append("--timeout-keep-alive=75")
-    return [*PYTHON, "uvicorn", "trajsite.asgi:application", f"--host={host}", f"--port={port}", *options]
+    return [*PYTHON, "uvicorn", "trajsite.web:application", f"--host={host}", f"--port={port}", *options]
 
 
 def worker_command(queue: str, concurrency: int) -> list[str]:

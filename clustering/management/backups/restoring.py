@@ -3,7 +3,6 @@
 import hashlib
 import os
 from contextlib import ExitStack
-from typing import IO
 from zipfile import ZipFile
 
 from django.core.files import File
@@ -101,15 +100,8 @@ def _read_file(archive: ZipFile, name: str, undo: ExitStack) -> None:
             return
         # A site that moves only its database still has its files.
         with default_storage.open(name) as present:
-            if _digest(present) != _digest(content):
+            if len({hashlib.file_digest(each, "sha256").digest() for each in (present, content)}) > 1:  # type: ignore[arg-type]
                 raise InputError(
                     f"The storage has a file {name} that differs from the backup's. Nothing was restored. "
                     "Move that file away, or restore into empty storage."
                 )
-
-
-def _digest(file: IO[bytes]) -> bytes:
-    digest = hashlib.sha256()
-    while chunk := file.read(CHUNK_BYTES):
-        digest.update(chunk)
-    return digest.digest()

@@ -1,5 +1,6 @@
 import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, get_args
@@ -83,7 +84,7 @@ class Command(StandaloneCommand):
             with progress_bar("Placing") as bar:
                 result = pipeline.place(tracks, model, settings, advance(bar))
         else:
-            result = pipeline.cluster(tracks, settings, run_with_bar)
+            result = pipeline.cluster(tracks, settings, partial(run_with_bar, settings))
             if options["save_model"]:
                 save_model(options["save_model"], result.model, settings)
         self.write(tracks, result, options["output"], options["representatives"])
@@ -116,6 +117,8 @@ class Command(StandaloneCommand):
             )
         if model and options["representatives"]:
             raise InputError("Placed tracks have no representatives, so --model does not go with that.")
+        if output and options["save_model"] and output.resolve() == options["save_model"].resolve():
+            raise InputError("The result and the model need a file each.")
         for target in filter(None, (output, options["save_model"])):
             refuse_to_overwrite(target, options["files"])
             if not os.access(target.parent, os.W_OK):
