@@ -1,5 +1,6 @@
 """Workers and beat as separate processes, on the services that the environment names. This needs no Django."""
 
+import json
 import os
 import signal
 import subprocess
@@ -41,10 +42,10 @@ def apart(command, **environment):
 
 
 def worker(storage, queues="long,quick", concurrency=1, *, core=None, name="worker"):
-    """`storage` is the shared folder of files, and `name` is what PostgreSQL knows its connections by."""
+    """`storage` is Django's setting for the shared files, and `name` is what PostgreSQL knows its connections by."""
     pinned = [] if core is None else ["taskset", "--cpu-list", str(core)]
     command = [*pinned, *worker_command(queues, concurrency), f"--hostname={name}@%h"]
-    return apart(command, TRAJSITE_STORAGE=f'{{"OPTIONS": {{"location": "{storage}"}}}}', PGAPPNAME=name)
+    return apart(command, TRAJSITE_STORAGE=json.dumps(storage), PGAPPNAME=name)
 
 
 def beat():

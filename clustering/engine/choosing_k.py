@@ -4,12 +4,14 @@ import numpy as np
 from scipy.cluster.hierarchy import cophenet
 from scipy.spatial.distance import squareform
 
+from clustering.engine.landmarks import COMPANY
 from clustering.engine.refinement import ward_tree
 from clustering.tracks.arrays import Array
 
 MOST_CLUSTERS = 200
 FLOOR = 0.02
-LEAST_RARE_GROUP = 12
+# A group this small may be one route's chance variant, so it has to lie this many times further off.
+HANDFUL, HANDFUL_FACTOR = 11, 1.5
 # Where the features have a spread of 1.
 LEAST_DISTINCT = 0.4
 NO_GROUPS = 0.95
@@ -46,8 +48,9 @@ def is_rare_split(sizes: Array, centres: Array, scatter: Array) -> Array:
     """For (m, 2) pairs of groups: whether one is small, tight and far from the other."""
     smaller, radii = sizes.min(axis=1), np.sqrt(scatter / sizes).sum(axis=1)
     apart = np.linalg.norm(centres[:, 0] - centres[:, 1], axis=1)
-    is_rare = (smaller >= LEAST_RARE_GROUP) & (smaller <= sizes.sum(axis=1) / 5)
-    found: Array = is_rare & (apart > np.maximum(LEAST_DISTINCT, 3 * radii))
+    is_rare = (smaller >= COMPANY) & (smaller <= sizes.sum(axis=1) / 5)
+    least = np.maximum(LEAST_DISTINCT, 3 * radii) * np.where(smaller <= HANDFUL, HANDFUL_FACTOR, 1)
+    found: Array = is_rare & (apart > least)
     return found
 
 

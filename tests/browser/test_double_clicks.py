@@ -1,44 +1,166 @@
-"""Buttons work in one of four ways: a plain form, an htmx form, an htmx button, or an edit."""
-
-from collections import Counter
+import re
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
+from django.db import transaction
+from django.db.models import Q
 from playwright.sync_api import expect
 
-from tests.browser.reviewing import finished_run
-from tests.routes import traffic
+from clustering.actions.accounts import first_account_link, password_reset_link
+from clustering.actions.previews import preview_files
+from clustering.actions.projects import create_project
+from clustering.actions.runs import start_run
+from clustering.actions.teams import invite
+from clustering.engine.settings import Settings
+from clustering.jobs.locks import job_lock
+from clustering.jobs.notices import tell_of_failure
+from clustering.models import Job
+from clustering.models.jobs import UNFINISHED
+from tests.browser.reviewing import finished_run, settle
+from tests.routes import as_csv, traffic
+from tests.site_fixtures import PASSWORD
+from tests.views.access_rules import RULES
+from tests.views.objects import small_file
+from tests.waiting import wait_for
+from tests.working import queue_upload
+
+# Uploads start by themselves, and the test site has neither open sign-up nor mail.
+NO_BUTTON = {"/projects/ID/uploads", "/datasets/ID/uploads", "/sign-up", "/password/forgot"}
 
 
-def test_a_double_click_or_a_second_enter_sends_a_change_once(open_page, cast):
-    run = finished_run(cast, traffic([12, 12, 12])[0])
-    page, sent = open_page(cast.owner), Counter()
-    page.on("request", lambda each: each.method == "POST" and sent.update([urlsplit(each.url).path]))
+class Clicker:
+    """Opens each page in a new tab, and notes every change that any of them sends."""
 
-    def twice(name):
-        page.get_by_role("button", name=name, exact=True).dblclick(delay=60)
+    def __init__(self, context, awaited):
+        self.context, self.awaited, self.sent, self.pressed = context, awaited, [], []
+        # The buttons do not need the map, which would take most of the time.
+        context.route("**/plotly.min.js", lambda route: route.abort())
+        context.on("request", lambda each: each.method == "POST" and self.sent.append(each.url))
 
-    page.goto(f"/projects/{cast.project.pk}/team")
-    twice("Make a link")
-    expect(page.get_by_label("The invitation's link")).to_be_visible()
+    def __call__(self, address, button, fields=()):
+        page = self.context.new_page()
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(address)
+        if page.locator("#detail").count():
+            settle(page)
+        page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+        for selector, value in dict(fields).items():
+            field = page.locator(selector).first
+            is_list = field.evaluate("(each) => each.matches('select')")
+            field.select_option(value) if is_list else field.fill(value)
+        with self.context.expect_event("response", lambda each: each.request.method == "POST") as first:
+            page.get_by_role("button", name=re.compile(f"^{button}")).first.dblclick(delay=60)
+        assert first.value.status < 400, button
+        self.pressed.append(first.value.url)
+        wait_for(lambda: not Job.objects.filter(self.awaited, state__in=UNFINISHED).exists())
+        # Long enough for a request that was held back to follow.
+        page.wait_for_timeout(200)
+        page.close()
+        assert self.sent == self.pressed, button
 
+
+def datasets_buttons(twice, cast):
+    home, run = f"/datasets/{cast.dataset.pk}", finished_run(cast, traffic([12, 12, 12])[0], k=3)
+    one, other, _ = (each.cluster for each in run.cluster_summaries())
+    cluster, track = f"{home}?cluster={one.number}", f"{home}?track={run.memberships.first().track_id}"
+    twice(track, "Outlier O")
+    twice(home, "Undo")
+    twice(f"{home}?view=history", "Redo ?:")
+    twice(track, "Belongs here")
+    twice(track, "Move$", {"#move-into": "new"})
+    twice(cluster, "Approve")
+    twice(cluster, "Save$", {"#name": "Northbound"})
+    twice(cluster, "Split$")
+    twice(f"{home}?cluster={other.number}", "Merge$", {"#merge-into": str(one.pk)})
+    assert run.series.corrections.count() == 7
+    upload = queue_upload(cast, as_csv(traffic([2], prefix="late")[0])).upload
+    wait_for(lambda: upload.refresh_from_db() or upload.imported)
+    twice(home, "Place them")
+    twice(home, "More$")
+    twice(home, "Fewer$")
+    twice(home, "Cluster$")
+    assert run.series.runs.count() == 4
+    twice(f"{home}/results", "Pin")
+    twice(f"{home}/results", "Unpin")
+
+    twice(f"{home}/schedules", "Add schedule")
+    assert cast.dataset.schedules.count() == 1
+    for button in ("Run now", "Pause", "Resume", "Save", "Delete"):
+        twice(f"{home}/schedules", button)
+
+    for button in ("Discard", "Import$"):
+        preview_files(cast.owner, cast.dataset, [small_file()])
+        twice(f"{home}/preview", button)
+    twice(f"{home}/files", "Apply and rebuild")
+    twice(f"/uploads/{upload.pk}/preview", "Import again")
+    twice(f"/uploads/{upload.pk}", "Rename")
+    twice(f"/uploads/{upload.pk}", "Remove for good")
+
+    with ExitStack() as held:
+        # With its lock held here, no worker can start the job.
+        with transaction.atomic():
+            job = start_run(cast.owner, cast.dataset, Settings(k=2))
+            held.enter_context(job_lock(job.pk))
+        twice.awaited &= ~Q(pk=job.pk)
+        for button in ("Cancel", "Retry", "Cancel"):
+            twice(home, button)
+    tell_of_failure(job, "A reason")
+    twice("/notices", "Mark all as read")
+    for subject in (f"/runs/{run.pk}", home):
+        twice(f"{subject}/manage", "Rename")
+        twice(f"{subject}/manage", "Delete for good")
+
+
+def teams_buttons(twice, cast):
+    team = f"/projects/{cast.project.pk}/team"
+    twice(team, "Make a link")
+    twice(team, "Withdraw")
+    twice(team, f"Save the role of {cast.viewer}", {f"[aria-label='Role of {cast.viewer}']": "editor"})
+    twice(team, f"Remove {cast.viewer}")
+    twice(f"/projects/{cast.project.pk}/manage", "Rename")
+    twice(f"/projects/{cast.project.pk}/manage", "Delete for good")
+    twice("/", "Create", {".new-project input": "Another"})
+    theirs = create_project(cast.stranger, "Theirs")
+    twice(urlsplit(invite(cast.stranger, theirs, "viewer").link).path, "Join")
+    twice(f"/projects/{theirs.pk}/team", "Leave")
+
+
+def accounts_buttons(twice, cast):
+    new = {"[name=new_password1]": PASSWORD, "[name=new_password2]": PASSWORD}
+    twice("/account", "Make a token", {"[name=name]": "Trying"})
+    assert cast.owner.api_tokens.count() == 1
+    twice("/account", "Revoke")
+    twice("/account", "Save the address", {"[type=email]": "ada@example.org", "[type=password]": "wrong"})
+    twice("/account?key=stale", "Confirm the address")
+    twice("/account", "Change the password", {"[name=old_password]": "wrong"} | new)
+    twice("/", "Sign out")
+    # Mismatched, because other tests need a site that has no operator yet.
+    mistaken = {"[name=username]": "ada", "[name=password1]": "a", "[name=password2]": "b"}
+    twice(urlsplit(first_account_link()).path, "Make the account", mistaken)
+    twice(urlsplit(password_reset_link(cast.editor)).path, "Set the password", new)
+    twice.context.clear_cookies()
+    twice("/sign-in", "Sign in", {"[name=username]": cast.editor.username, "[name=password]": PASSWORD})
+
+
+def test_a_double_click_on_any_button_sends_its_change_once(open_page, cast):
+    twice = Clicker(open_page(cast.owner).context, Q(dataset=cast.dataset.pk))
+    for press in (datasets_buttons, teams_buttons, accounts_buttons):
+        press(twice, cast)
+    changes = {path for method, path in RULES if method in ("POST", "ANY") and not path.startswith("/api")}
+    missed = {
+        path
+        for path in changes
+        if not any(re.fullmatch(path.replace("ID", "[^/]+"), urlsplit(url).path) for url in twice.sent)
+    }
+    assert missed == NO_BUTTON | {"/healthz"}
+
+
+def test_a_second_enter_sends_nothing_more(open_page, cast):
+    page = open_page(cast.owner)
     page.goto("/account")
     page.get_by_label("What a new token is for").fill("Trying")
     page.evaluate(
         "() => { const { form } = document.activeElement; form.requestSubmit(); form.requestSubmit(); }"
     )
     expect(page.get_by_label("The new token")).to_be_visible()
-
-    page.goto(f"/datasets/{cast.dataset.pk}/schedules")
-    twice("Add schedule")
-    twice("Pause")
-    expect(page.get_by_role("button", name="Resume")).to_be_visible()
-
-    page.goto(f"/datasets/{cast.dataset.pk}?track={run.memberships.first().track_id}")
-    twice("Outlier O")
-    expect(page.get_by_role("button", name="Undo").first).to_be_enabled()
-    page.goto(f"/datasets/{cast.dataset.pk}")
-    twice("Cluster")
-    expect(page.locator("#result")).not_to_have_attribute("data-run", str(run.pk))
-
-    assert list(sent.values()) == [1] * 6
-    assert (run.series.runs.count(), run.corrections.count(), cast.dataset.schedules.count()) == (2, 1, 1)
+    assert cast.owner.api_tokens.count() == 1

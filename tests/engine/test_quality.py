@@ -143,3 +143,10 @@ def test_scores_agree_with_a_worked_example():
     assert scores == pytest.approx(
         {"purity": 4 / 6, "kl": np.log(6 / 4), "ari": -0.8 / 3.7, "nmi": 0}, abs=1e-4
     )
+
+
+@pytest.mark.parametrize("size", [4, 5, 11, 12])
+def test_a_distinct_route_is_a_cluster_or_outliers_however_few_take_it(size):
+    tracks, routes = traffic([400, 400, size], count=20)
+    result = found(tracks)
+    assert result.outliers[-size:].all() if size < 5 else same_groups(result.labels, routes)

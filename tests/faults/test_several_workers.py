@@ -1,4 +1,4 @@
-"""Workers that share only the database, the broker and a folder of files."""
+"""Workers that share only the database, the broker and the file storage."""
 
 import os
 
@@ -32,6 +32,7 @@ def result(job):
     return stored, [(track, labels[cluster], *figures) for track, cluster, *figures in members]
 
 
+@pytest.mark.parametrize("storage", ["folder", "s3"], indirect=True)
 def test_two_workers_share_a_run_and_match_one_worker_to_the_bit_whichever_is_killed(
     cast, gates, start_worker
 ):

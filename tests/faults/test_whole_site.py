@@ -1,9 +1,11 @@
-"""`trajsite up` loses all its processes, or all its disk, and is used only through its API."""
+"""`trajsite up`, used only through its API, as it loses its processes or its disk, and with files in a bucket."""
 
+import json
 import os
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -19,11 +21,11 @@ pytestmark = pytest.mark.faults
 
 
 class Visitor:
-    def __init__(self, home, port):
+    def __init__(self, home, port, **settings):
         self.address, self.session = f"http://127.0.0.1:{port}/api/v1", requests.Session()
         self.session.trust_env = False
         self.session.headers["Authorization"] = (
-            f"Bearer {run(home, 'token', 'ada', '--create')[1].split()[-1]}"
+            f"Bearer {run(home, 'token', 'ada', '--create', **settings)[1].split()[-1]}"
         )
         project = self.post("/projects", json={"name": "Ships"}).json()["id"]
         self.dataset = (
@@ -68,6 +70,54 @@ def test_all_that_was_acknowledged_is_done_once_after_every_process_is_killed(ho
         assert [len(ada.get(f"{ada.dataset}/{kind}")["items"]) for kind in ("uploads", "runs")] == [2, 2]
 
 
+def database_pid(home):
+    return int((home / "postgres/postmaster.pid").read_text().split()[0])
+
+
+def test_no_request_fails_on_a_connection_from_before_the_database_restarted(home):
+    with up(home, port := free_port()):
+        ada = Visitor(home, port)
+
+        def statuses():
+            with ThreadPoolExecutor(16) as pool:
+                return set(
+                    pool.map(lambda _: ada.session.get(ada.address + ada.dataset).status_code, range(99))
+                )
+
+        assert statuses() == {200}
+        kill(family(database_pid(home)))
+        wait_for(lambda: run(home, "doctor", "database")[0] == 0)
+        assert statuses() == {200}
+
+
+def test_a_site_with_its_files_in_a_bucket_works_is_backed_up_and_deletes_them(home, bucket):
+    stored = {"TRAJSITE_STORAGE": json.dumps(bucket.setting)}
+    with up(home, port := free_port(), **stored):
+        ada = Visitor(home, port, **stored)
+        ada.upload(36, "first")
+        started = ada.cluster()
+        assert ada.outcome(started) == "36 tracks in 3 clusters."
+        result = f"/runs/{started.json()['id']}"
+        one, other, _ = (each["id"] for each in ada.get(f"{result}/clusters")["items"])
+        assert ada.post(f"{result}/merge", json={"clusters": [one], "into": other}).ok
+        ada.upload(3, "second")
+        assert ada.outcome(ada.post(f"{result}/place")).startswith("Placed 3 tracks")
+        assert run(home, "doctor", "storage", "files", **stored)[0] == 0
+        backup = home / "all.zip"
+        assert run(home, "backup", backup, **stored)[0] == 0
+
+        def own_files():
+            return {name for name in bucket.names() if ada.dataset.split("/")[-1] in name}
+
+        before = own_files()
+        assert len(before) == 4
+        assert ada.session.delete(ada.address + ada.dataset).ok
+        wait_for(lambda: not own_files())
+    assert not (home / "files").exists()
+    assert run(home / "new", "restore", backup, **stored)[0] == 0
+    assert own_files() == before
+
+
 @pytest.fixture
 def small_disk(home):
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=400m", "small", home]).returncode:
@@ -99,8 +149,7 @@ def test_a_full_disk_refuses_work_with_the_reason_and_the_site_goes_on_once_ther
         assert ada.outcome(accepted) == DISK_FULL
 
         fill(home, leaving=0)
-        database = int((home / "postgres/postmaster.pid").read_text().split()[0])
-        kill(family(database))
+        kill(family(database_pid(home)))
         # Long enough for it to fail to start more often than supervisor allows by default.
         time.sleep(15)
         (home / "ballast").unlink()
