@@ -9,6 +9,11 @@ from benchmarks.traffic import write_flights
 from clustering.formats.results import FORMATS
 
 
+def fire(site, schedule):
+    fired = site.api("POST", f"{schedule}/run")
+    return None if fired["skipped_because"] else site.finish({"job_id": fired["last_job_id"]})
+
+
 def one_round(site, file, k, record):
     dataset = site.new_dataset()
     record("Upload, clean and store", site.upload, dataset, file)
@@ -23,6 +28,13 @@ def one_round(site, file, k, record):
     run = record("Cluster again, keeping that", site.job, f"/datasets/{dataset}/runs")["run_id"]
     for name in FORMATS:
         record(f"Export as {name}", site.request, "GET", f"/api/v1/runs/{run}/export?format={name}")
+    record("Lay out the feature plot", site.wait_for_insight, f"/runs/{run}/plot")
+    track = site.api("GET", f"/runs/{run}/tracks")["items"][0]["id"]
+    record("Explain a track", site.wait_for_insight, f"/runs/{run}/panel?track={track}")
+    schedule = f"/schedules/{site.api('POST', f'/datasets/{dataset}/schedules')['id']}"
+    site.upload(dataset, write_flights(site.home / "more.csv", 600, seed=10))
+    record("A schedule's run, after 600 more", fire, site, schedule)
+    record("A schedule with nothing new", fire, site, schedule)
     record("Delete the run", site.api, "DELETE", f"/runs/{run}")
     return dataset
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import requests
+
+from tests.waiting import free_port
 
 TRAJSITE = [sys.executable, "-m", "trajsite"]
 SIGN_IN = (
@@ -27,6 +28,7 @@ class Site:
         self.environment = os.environ | {"TRAJSITE_HOME": str(home)}
         self.token = self._last_line("token", "timer", "--create")
         self.cookies = {"trajsite_session": self._last_line("shell", "-c", SIGN_IN), "trajsite_csrf": CSRF}
+        self.cookie_header = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
         self.session = self.new_session()
         self.project = self.api("POST", "/projects", name="Timed")["id"]
 
@@ -67,14 +69,19 @@ class Site:
     def new_dataset(self):
         return self.api("POST", f"/projects/{self.project}/datasets", name="Timed")["id"]
 
-    def send(self, dataset, file):
+    def wait_for_insight(self, path):
+        while '"waiting"' in self.request("GET", path).text:
+            time.sleep(0.05)
+
+    def send(self, path, file):
         # Unlike requests, curl does not hold the file in memory.
-        curl = ["curl", "--silent", "--fail-with-body", "--header", f"Authorization: Bearer {self.token}"]
-        address = f"{self.address}/api/v1/datasets/{dataset}/uploads"
-        return json.loads(subprocess.check_output([*curl, "--form", f"file=@{file}", address]))
+        curl = ["curl", "--silent", "--fail-with-body", "--form", f"file=@{file}"]
+        for name in ("Authorization", "X-CSRFToken"):
+            curl += ["--header", f"{name}: {self.session.headers[name]}"]
+        return subprocess.check_output([*curl, "--cookie", self.cookie_header, self.address + path])
 
     def upload(self, dataset, file):
-        return self.finish(self.send(dataset, file))
+        return self.finish(json.loads(self.send(f"/api/v1/datasets/{dataset}/uploads", file)))
 
     def job(self, path, **body):
         return self.finish(self.api("POST", path, **body))
@@ -82,8 +89,7 @@ class Site:
 
 @contextmanager
 def running_site():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     # Under /tmp, because as root PostgreSQL runs as another user, who must be able to reach it.
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
         environment = os.environ | {"TRAJSITE_HOME": home, "TRAJSITE_TILES": ""}

@@ -26,9 +26,9 @@ def clicks(site, dataset, run):
     number = max(clusters, key=lambda cluster: cluster["size"])["number"]
     track = site.api("GET", f"/runs/{run}/tracks")["items"][0]
     west, south, east, north = site.request("GET", f"/runs/{run}/routes").json()["bounds"]
-    # A worker lays the plot out when it is first asked for.
-    while site.request("GET", f"/runs/{run}/plot").json()["state"] == "waiting":
-        time.sleep(0.5)
+    # A worker computes these when they are first asked for; benchmarks.jobs times that.
+    site.wait_for_insight(f"/runs/{run}/plot")
+    site.wait_for_insight(f"/runs/{run}/panel?track={track['id']}")
     # The middle third of the map, where tracks are dense.
     x, y, x2, y2 = (
         (2 * west + east) / 3,
@@ -80,6 +80,13 @@ def time_requests(site, paths_of):
             seconds = repeated(lambda: site.request("GET", path), REQUESTS)  # noqa: B023
             last = path.partition("?")[0].rpartition("/")[2]
             show_requests(f"{title}: {last if last.isalpha() else 'page'}", seconds)
+
+
+def time_preview(site, file):
+    page = f"/datasets/{site.new_dataset()}"
+    site.send(f"{page}/uploads", file)
+    time_requests(site, {"Preview": [f"{page}/preview", f"{page}/preview/routes"]})
+    site.request("POST", f"{page}/preview/discard")
 
 
 def time_edits(site, run):
@@ -157,7 +164,7 @@ def time_browser(site, dataset, k):
 def time_crowd(site, dataset, paths_of):
     """People click at random, each with the progress socket open, while runs follow one another."""
     seconds, errors, runs = [], [], []
-    headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in site.cookies.items())}
+    headers = {"Cookie": site.cookie_header}
     progress = f"{site.address.replace('http', 'ws')}/datasets/{dataset}/progress"
     is_running = True
 
@@ -192,6 +199,7 @@ def main(file, k):
         run = site.job(f"/runs/{run}/regroup", k=int(k))["run_id"]
         paths_of = clicks(site, dataset, run)
         time_requests(site, paths_of)
+        time_preview(site, file)
         time_edits(site, run)
         time_crowd(site, dataset, paths_of)
         time_browser(site, dataset, k)

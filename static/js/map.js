@@ -49,6 +49,7 @@ export class RouteMap extends EventTarget {
     this.overlay = new Overlay(this);
     this.addButtons();
     darkScheme.addEventListener("change", () => this.redraw());
+    element.addEventListener("dblclick", (event) => this.zoomAt(event), true);
   }
 
   tell(name, detail) {
@@ -133,6 +134,13 @@ export class RouteMap extends EventTarget {
     this.inTurn(() => this.inner?.jumpTo({ center: [center.lon, center.lat], zoom }));
   }
 
+  /** Whatever its `doubleClick` setting says, Plotly would jump back to the first view that it drew. */
+  zoomAt(event) {
+    event.stopPropagation();
+    const around = this.inner?.unproject([event.offsetX, event.offsetY]);
+    this.inner?.easeTo({ zoom: this.view.zoom + (event.shiftKey ? -1 : 1), around, duration: 0 });
+  }
+
   /** Moves only if these bounds are partly out of view, or too small to make out. */
   reveal(bounds) {
     this.inTurn(() => {
@@ -188,7 +196,7 @@ export class RouteMap extends EventTarget {
       showlegend: false,
       hovermode: false,
     };
-    const config = { displayModeBar: false, scrollZoom: true, doubleClick: false };
+    const config = { displayModeBar: false, scrollZoom: true };
     // Plotly takes the map away with its last visible trace, so an empty one always stays.
     await Plotly.react(this.element, [...data, { type: "scattermap", lon: [null], lat: [null] }], layout, config);
   }

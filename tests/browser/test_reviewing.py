@@ -4,6 +4,7 @@ import re
 
 import cv2
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from clustering.models import Dataset, Member, Project
@@ -261,3 +262,15 @@ def test_the_gallery_the_queue_by_keyboard_the_runs_and_deleting(open_page, cast
     delete([])
     expect(page.get_by_role("heading", name="Projects")).to_be_visible()
     assert not Project.objects.filter(pk=cast.project.pk).exists()
+
+
+def test_a_double_click_on_the_map_zooms_in_on_that_place(open_page, cast):
+    tracks = traffic([12, 12, 12])[0]
+    finished_run(cast, tracks, k=3)
+    page = open_page(cast.owner)
+    page.goto(f"/datasets/{cast.dataset.pk}")
+    page.wait_for_selector("#map[data-drawn]")
+    box = page.locator("#map").bounding_box()
+    empty, before = (box["x"] + 20, box["y"] + box["height"] / 2), pixels_on_map(page, tracks[0])
+    page.mouse.dblclick(*empty)
+    assert pixels_on_map(page, tracks[0]) - empty == pytest.approx(2 * (before - empty), abs=3)
