@@ -12,6 +12,7 @@ from django.utils.http import content_disposition_header
 
 from clustering.models import Dataset, Job, Upload
 from clustering.tracks.positions import Positions
+from trajsite.pooling import give_back
 
 ROWS_AT_ONCE = 200_000
 
@@ -26,9 +27,15 @@ def listed_uploads(dataset: Dataset) -> QuerySet[Upload]:
 def set_aside_download(upload: Upload) -> StreamingHttpResponse:
     pieces = _set_aside_csv(upload)
 
+    def next_piece() -> bytes | None:
+        try:
+            return next(pieces, None)
+        finally:
+            give_back()
+
     # Django would gather a plain iterator's whole output before sending any.
     async def stream() -> AsyncIterator[bytes]:
-        while (piece := await sync_to_async(lambda: next(pieces, None))()) is not None:
+        while (piece := await sync_to_async(next_piece)()) is not None:
             yield piece
 
     response = StreamingHttpResponse(stream(), content_type="text/csv; charset=utf-8")

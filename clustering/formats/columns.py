@@ -61,7 +61,8 @@ _RANKS: dict[Role, tuple[str, ...]] = {
     "position": (
         "position polyline latlon latlng latlong",
         "geometry geom wkt thegeom",
-        "(location|position|geometry|geo|loc|point)?coordinates location",
+        "coordinates location",
+        "(location|position|geometry|geo|loc|point)coordinates",
     ),
     "altitude": (
         "altitude alt",

@@ -144,7 +144,12 @@ class _Converter:
         if side := self.plan.hemispheres.get(column.name):
             is_negative = as_text(frame[side]).is_in(list("SWsw")).fill_null(False)
             return np.where(is_negative, -np.abs(values), values)
-        return -values if column.name in self.plan.negated else values
+        if column.name not in self.plan.negated:
+            return values
+        # Degrees west may run on to 360.
+        return np.where(
+            (values > 180) & (values <= 360) & (column.name == self.plan.column("lon")), 360 - values, -values
+        )
 
     def _read_times(self, frame: pl.DataFrame) -> None:
         plan = self.plan

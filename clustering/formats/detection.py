@@ -50,6 +50,11 @@ def is_lines(head: bytes) -> bool:
 def _reader(head: bytes, name: str) -> str:
     expected = _BY_SUFFIX.get(PurePath(name).suffix.lower(), "delimited")
     found = next((reader for pattern, reader in _READERS if re.search(pattern, head)), expected)
-    # A decoded table may keep each raw sentence in a column.
-    header = re.split(r"[,;|\t]", head.partition(b"\n")[0].decode(errors="replace"))
-    return "delimited" if found in ("ais", "nmea") and names_a_position(header, ReadOptions()) else found
+    return "delimited" if found in ("ais", "nmea") and _is_decoded(head) else found
+
+
+def _is_decoded(head: bytes) -> bool:
+    """Whether it is a table of positions that keeps each raw sentence in a column."""
+    header, *lines = head.decode(errors="replace").splitlines()
+    is_log = any(line.startswith(("$", "!", "\\")) for line in lines)
+    return not is_log and names_a_position(re.split(r"[,;|\t]", header), ReadOptions())

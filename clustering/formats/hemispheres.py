@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from clustering.formats.column_names import words_of
+from clustering.formats.column_names import split_brackets, words_of
 from clustering.formats.numerals import parse_degrees
 from clustering.formats.plan import Plan, filled
 from clustering.formats.table import visible_columns
@@ -35,12 +35,19 @@ def plan_hemispheres(plan: Plan, glance: pl.DataFrame) -> None:
         side = following[column] if is_paired else next((c for c in named if has_only(letters, c)), None)
         if side:
             plan.hemispheres[column] = side
-        elif _header_says(negative, column) and (parse_degrees(glance[column]) > 0).sum() > len(glance) / 2:
+        elif _header_says(negative, column) and _is_unsigned(parse_degrees(glance[column])):
             plan.negated.add(column)
             plan.shown.notes.append(f"Column {column!r} was read as degrees {negative}.")
 
 
+def _is_unsigned(degrees: pl.Series) -> bool:
+    return bool((degrees > 0).sum() > len(degrees) / 2)
+
+
 def _header_says(side: str, column: str) -> bool:
-    """As in "lon (deg W)" and "longitude_west", but not in "lon (E/W)" or "lat_s"."""
-    pattern = rf"(?:(?:[(\[°]|deg|degrees)[\s_]*{side[0]}|(?<!east)(?<!north)[\s_(\[°]{side})[)\]]?$"
-    return bool(re.search(pattern, column.casefold()))
+    """As in "lon (deg W)" and "longitude_west", but not in "lon (negative west)" or "lat_s"."""
+    name, brackets = split_brackets(column)
+    words = words_of(brackets) or words_of(name)[1:]
+    rest = [word for word in words if word not in ("deg", "degree", "degrees", "decimal")]
+    is_letter = rest == [side[0]] and bool(brackets or "°" in name or rest != words)
+    return (is_letter or rest == [side]) and not re.search(r"[-−+<]", brackets)

@@ -19,7 +19,9 @@ import pyogrio
 
 from clustering.formats.columns import candidates
 from clustering.formats.geometries import wkb_table
-from clustering.formats.table import LINE, PART, LoosePartError, Source, Table, visible_columns
+from clustering.formats.options import ReadOptions
+from clustering.formats.plan import DATE_AND_TIME
+from clustering.formats.table import LINE, PART, LoosePartError, Source, Table, as_text, visible_columns
 from clustering.tracks.errors import InputError
 
 # pyogrio fails with the last of these on a .prj that is not text.
@@ -63,13 +65,13 @@ def _geopackage(source: Source) -> Iterator[Table]:
             listed = database.execute("SELECT table_name FROM gpkg_contents WHERE data_type = 'features'")
             names = [name for (name,) in listed if str(name).lower() in stored]
         tables = [_layer("GeoPackage", path, name, several=len(names) > 1) for name in names]
-    yield from _with_tracks(tables) if len(tables) > 1 else tables
+    yield from _with_tracks(tables, source.options) if len(tables) > 1 else tables
 
 
-def _with_tracks(tables: list[Table]) -> Iterator[Table]:
+def _with_tracks(tables: list[Table], options: ReadOptions) -> Iterator[Table]:
     """As within a layer: untimed points mark places, and untimed lines may only redraw timed points."""
     found = [(table, frame) for table in tables for frame in table.frames()]
-    timed = [len(frame) * _is_timed(frame) for _, frame in found]
+    timed = [len(frame) * _is_timed(frame, options) for _, frame in found]
     has_tracks = any(timed) or any(PART in frame.columns for _, frame in found)
     fixes = sum(count for count, (_, frame) in zip(timed, found, strict=True) if PART not in frame.columns)
     kept, notes = [], []
@@ -81,10 +83,15 @@ def _with_tracks(tables: list[Table]) -> Iterator[Table]:
     return (replace(table, notes=notes) for table in kept)
 
 
-def _is_timed(frame: pl.DataFrame) -> bool:
-    clocks = [column for role in ("time", "date") for column in candidates(role, visible_columns(frame))]
+def _is_timed(frame: pl.DataFrame, options: ReadOptions) -> bool:
+    def times_in(column: str) -> int:
+        is_named = candidates("time", [column]) or candidates("date", [column])
+        if is_named or column in (options.time_column, options.date_column):
+            return frame[column].count()
+        return int(as_text(frame[column]).str.contains(DATE_AND_TIME).sum())
+
     # A line's own time is on its first vertex alone.
-    return any(frame[column].count() > len(frame) / 2 for column in clocks)
+    return any(times_in(column) > len(frame) / 2 for column in visible_columns(frame))
 
 
 def _layer(kind: str, path: Path, name: str | None, *, several: bool = False) -> Table:

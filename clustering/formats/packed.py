@@ -4,8 +4,9 @@ import polars as pl
 
 LAT, LON, VERTEX = "\0lat", "\0lon", "\0vertex"
 _NUMBER = r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
-# The first that fits the whole cell wins. Some may end with an altitude.
+# The first that fits the whole cell wins. An altitude or more may follow.
 _PAIRS = (
+    r"([-+]?\d+\.\d+)[,;\s]+([-+]?\d+\.\d+)(?:[,;\s]+[^,;\sNSEW].*)?",
     r"([^;]+);([^;]+)(?:;[^;]*)?",
     r"([^NSEW]+[NSEW])[,\s]*([^NSEW]+[NSEW])",
     r"([NSEW][^NSEW]+?)[,\s]*([NSEW][^NSEW]+)",

@@ -132,9 +132,8 @@ def _as_columns(record: dict[str, Any]) -> list[dict[str, Any]] | None:
         return None
     # One position may have lists too, such as its coordinates or the axes of its sensors.
     single = [name for name, value in _flattened(record) if name not in flat or len(value) <= 3]
-    if names_a_position(single, ReadOptions()) and not (
-        candidates("lat", [*flat]) and candidates("lon", [*flat])
-    ):
+    listed = [name for name, value in flat.items() if len(value) > 3 or not candidates("position", [name])]
+    if names_a_position(single, ReadOptions()) and not names_a_position(listed, ReadOptions()):
         return None
     return [record | dict(zip(flat, row, strict=True)) for row in zip(*flat.values(), strict=True)]
 

@@ -22,6 +22,9 @@ _ALSO_WORDS = ("est", "west", "wet")
 
 
 def named_unit(column: str) -> TimeUnit | None:
+    if "hh" in column.casefold():
+        # A pattern such as hhmmss.s.
+        return None
     name, brackets = split_brackets(column)
     words = words_of(brackets) or words_of(name)[1:]
     units = {_UNIT_OF[word] for word in words if word in _UNIT_OF}
@@ -31,7 +34,9 @@ def named_unit(column: str) -> TimeUnit | None:
 def named_zone(column: str) -> tuple[str, float | None] | None:
     """The zone's name, and its seconds ahead of UTC unless it is a place with rules of its own."""
     # First, because Etc/GMT+5 is five hours behind.
-    if (place := re.search(r"[A-Z]\w+(/[\w+-]+)+", column)) and place[0] in available_timezones():
+    if (place := re.search(r"Etc/GMT[-+]\d+|[A-Z]\w+(/[\w-]+)+", column)) and place[
+        0
+    ] in available_timezones():
         return place[0], None
     if offset := _OFFSET.search(column):
         sign, hours, minutes, fraction = offset.groups("")

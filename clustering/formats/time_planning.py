@@ -70,7 +70,8 @@ def _clock_unit(plan: Plan, column: str, values: pl.Series) -> TimeUnit | None:
     unit = plan.options.time_unit or named_unit(column)
     if len(numbers) <= len(values) / 2 or unit == "excel-days":
         return None
-    if not (numbers / PER_SECOND[unit or "s"]).is_between(0, 86400).all():
+    # A row of totals may be among them.
+    if (numbers / PER_SECOND[unit or "s"]).is_between(0, 86400).sum() < 0.8 * len(numbers):
         return None
     is_no_clock = (numbers % 100 > 60) | (numbers % 10_000 >= 6000)
     if not unit and is_no_clock.sum() > len(numbers) / 10:
@@ -90,7 +91,8 @@ def _settle_columns(plan: Plan, glance: pl.DataFrame) -> None:
     clock_only = values.str.contains(CLOCK).sum() > len(values) / 2
     digits = values.str.contains(r"^(\d{1,6}(\.\d+)?|\d\d\.\d\d\.\d\d)$").sum() > len(values) / 2
     date = plan.column("date")
-    if time and len(values) and not clock_only and (date or _named_date_parts(glance)):
+    is_day = not _has_clock(glance[date]) if date else bool(_named_date_parts(glance))
+    if time and len(values) and not clock_only and is_day:
         plan.clock_unit = _clock_unit(plan, time, values)
         clock_only = bool(plan.clock_unit)
         digits &= not options.time_unit and named_unit(time) in (None, "h")

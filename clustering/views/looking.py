@@ -74,9 +74,10 @@ class Look(BaseModel):
         members = self.filtered(run)
         if self.lasso:
             members = members.filter(crossing(self.lasso, "track__line"))
-        elif self.region:
-            members = members.filter(track__in=_in_region(run, self.region))
-        elif self.cluster is None:
+        elif self.region and (caught := _in_region(run, self.region)):
+            members = members.filter(track__in=caught)
+        elif self.region or self.cluster is None:
+            # Unlike `none()`, this has SQL for other queries to build on.
             return members.filter(cluster=None)
         elif self.cluster == OUTLIERS:
             return members.filter(outlier=True)

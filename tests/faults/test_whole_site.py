@@ -16,6 +16,7 @@ from tests.commands import run, up
 from tests.processes import family, kill
 from tests.routes import as_csv, traffic
 from tests.waiting import free_port, wait_for
+from trajsite.pooling import POOL
 
 pytestmark = pytest.mark.faults
 
@@ -88,6 +89,19 @@ def test_no_request_fails_on_a_connection_from_before_the_database_restarted(hom
         kill(family(database_pid(home)))
         wait_for(lambda: run(home, "doctor", "database")[0] == 0)
         assert statuses() == {200}
+
+
+def test_downloads_that_nobody_reads_leave_connections_for_others(home):
+    with up(home, port := free_port()):
+        ada = Visitor(home, port)
+        # Larger than the sockets' buffers, once its rows are set aside.
+        content = "id,lat,lon\na,1,2\na,1,3\n" + f"{'b' * 400},0,0\n" * 40_000
+        sent = ada.post(f"{ada.dataset}/uploads", files={"file": ("zeros.csv", content)})
+        ada.outcome(sent)
+        address = f"{ada.address}/uploads/{sent.json()['id']}/set-aside"
+        paused = [ada.session.get(address, stream=True) for _ in range(POOL["max_size"] + 1)]
+        assert {each.status_code for each in paused} == {200}
+        assert len(paused[0].content) > 16e6
 
 
 def test_a_site_with_its_files_in_a_bucket_works_is_backed_up_and_deletes_them(home, bucket):

@@ -20,6 +20,9 @@ SENTENCE = "!AIVDM,1,1,,A,13@ngWgP1T0p4oPOhN83Q2n1P000,0*1D"
         "55.5,-12.25",
         "55.5 -12.25",
         "(55.5, -12.25, 30)",
+        "55.5 -12.25 520 5",
+        "55.5, -12.25 (±5 m)",
+        "55.5, 12.25 W",
         "55,5; -12,25",
         "55,5 -12,25",
         "55,5, -12,25",
@@ -48,7 +51,11 @@ def test_a_cell_that_is_not_clearly_a_pair_is_set_aside(read, cell):
         ("Latitude (S),Longitude (W)", "55,12", (-55, -12)),
         ("lat (deg N),lon (deg W)", "55,12", (55, -12)),
         ("lat (deg N),lon (deg W)", "55,-12", (55, -12)),
+        ("lat,lon (deg W)", "55,200", (55, 160)),
         ("lat (N/S),lon (E/W)", "55,12", (55, 12)),
+        ("lat (negative south),lon (East or West)", "55,12", (55, 12)),
+        ("lat (- south),lon (+ east - west)", "55,12", (55, 12)),
+        ("lat,lon（°W）", "55,12", (55, -12)),
         ("lat,lon,N/S,E/W", "55,12,S,W", (-55, -12)),
         ("lat,lon,lon_ref", "55,12,w", (55, -12)),
         ("lat,lon,direction", "55,12,W", (55, 12)),
@@ -69,6 +76,7 @@ def test_a_hemisphere_that_the_table_states_is_used(read, header, cells, place):
         ("Time (h)", 12.5, {}),
         ("Time (hrs)", 1230, {}),
         ("time", 123000, {}),
+        ("time (hhmmss.ms)", "123000.000", {}),
     ],
 )
 def test_a_number_beside_a_date_is_a_time_of_that_day(read, header, day, name, value, options):
@@ -99,6 +107,7 @@ def test_a_zone_with_a_reversed_sign_in_its_name_keeps_its_meaning(read):
 
 def test_a_table_that_keeps_raw_sentences_is_read_as_a_table(read):
     assert ids(read(f'id,time,lat,lon,raw\nferry,{NOON},1,2,"{SENTENCE}"\n')) == ["ferry"]
+    assert ids(read(f"# time, lat, lon\n{SENTENCE}\n")) == ["219000734"]
 
 
 def test_a_logs_question_about_the_day_order_can_be_answered(read):

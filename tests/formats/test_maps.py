@@ -144,9 +144,10 @@ def test_a_geopackages_ports_and_redrawn_lines_are_no_tracks(read, tmp_path):
     write_layer(path, shapely.points(places), "EPSG:4326", "ports", name=["a", "b", "c"])
     write_layer(path, [shapely.LineString(places)], "EPSG:4326", "lines", name=["ferry"])
     assert [each.file for each in read(path.read_bytes()).understood] == ["upload, lines"]
-    write_layer(path, shapely.points(places), "EPSG:4326", "fixes", mmsi=["7"] * 3, time=[NOON] * 3)
+    write_layer(path, shapely.points(places), "EPSG:4326", "fixes", mmsi=["7"] * 3, seen=[NOON] * 3)
     reading = read(path.read_bytes())
-    assert ([each.file for each in reading.understood], len(reading.notes())) == (["upload, fixes"], 2)
+    assert [each.file for each in reading.understood] == ["upload, fixes"]
+    assert sum("was not read" in note for note in reading.notes()) == 2
 
 
 @pytest.mark.parametrize("code", [0, -1])

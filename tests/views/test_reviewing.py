@@ -23,7 +23,7 @@ def answered(client, address):
 def every_page(client, run):
     dataset, member = run.series.dataset_id, run.memberships.first()
     queries = ["cluster=0", "cluster=1", "view=queue", "view=history", "region=-99,-99,99,-99,0,99"]
-    queries += [f"track={member.track_id if member else 1}"]
+    queries += ["region=900,900,901,901,902,900", f"track={member.track_id if member else 1}"]
     return [
         answered(client, address)
         for address in (

@@ -107,7 +107,7 @@ def _postgres(home: Home, binaries: Path, sockets: Path) -> Program:
     tuning = ["listen_addresses=", "shared_buffers=1GB", "work_mem=32MB", "max_wal_size=2GB", "jit=off"]
     # More helpers than spare cores would only take time from other people's requests.
     tuning += [f"max_parallel_workers={len(os.sched_getaffinity(0)) - 1}", "parallel_setup_cost=5000"]
-    # Each request has a connection of its own, which would otherwise spend most of its time loading this.
+    # Otherwise each new connection and parallel helper would load it again.
     tuning.append("shared_preload_libraries=postgis-3")
     return Program(
         "postgres",
