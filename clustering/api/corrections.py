@@ -2,9 +2,10 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
+from pydantic import BaseModel
 
 from clustering.actions.base import require_editor
 from clustering.actions.clusters import describe_cluster
@@ -51,11 +52,12 @@ class SplitIn(Edit):
     parts: int = 2
 
 
-class MemberOut(Schema):
-    id: int = Field(alias="track_id")
-    object_id: str = Field(alias="track.object_id")
-    start: datetime | None = Field(alias="track.started_at")
-    end: datetime | None = Field(alias="track.ended_at")
+# Ninja's own Schema is slow over a thousand rows.
+class MemberOut(BaseModel):
+    id: int = Field(validation_alias="track_id")
+    object_id: str
+    start: datetime | None
+    end: datetime | None
     cluster_id: UUID
     machine_cluster_id: UUID
     firmness: float
@@ -96,9 +98,12 @@ def describe(request: TokenRequest, cluster_id: UUID, body: DescribeIn) -> Clust
 
 @router.get("/runs/{uuid:run_id}/tracks", response=list[MemberOut])
 @paginate
-def list_tracks(request: TokenRequest, run_id: UUID) -> Members:
-    members = Run.fetch(request.user, run_id).memberships.select_related("track")
-    return members.defer("track__line", "track__samples").order_by("track")
+def list_tracks(request: TokenRequest, run_id: UUID) -> QuerySet[Any, Any]:
+    members = Run.fetch(request.user, run_id).memberships.order_by("track")
+    own = ("track_id", "cluster_id", "machine_cluster_id", "firmness", "outlier", "reviewed")
+    return members.values(
+        *own, object_id=F("track__object_id"), start=F("track__started_at"), end=F("track__ended_at")
+    )
 
 
 @router.post("/runs/{uuid:run_id}/move", response=CorrectionOut)

@@ -24,7 +24,7 @@ from clustering.views.changes import changed_members
 from clustering.views.looking import OUTLIERS, Look, finished_run
 from clustering.views.traces import UNCLUSTERED, routes_response
 
-MOST_ROUTES = 3000
+MOST_ROUTES = 2000
 MOST_HIGHLIGHTED = 500
 MOST_POINTS = 5000
 

@@ -61,7 +61,7 @@ def test_a_model_file_with_a_pickle_is_refused_unread(tmp_path):
     (tmp_path / "bare.npz").write_bytes(pickle.dumps(marker))
     np.savez(tmp_path / "inside.npz", version=1, settings=np.array(marker))
     for name in ("bare.npz", "inside.npz"):
-        with pytest.raises(InputError, match="is not a model"):
+        with pytest.raises(InputError, match="is not a Trajsite model"):
             load_model(tmp_path / name)
     assert not marker.path.exists()
     np.load(tmp_path / "inside.npz", allow_pickle=True)["settings"]
