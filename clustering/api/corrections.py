@@ -101,9 +101,10 @@ def describe(request: TokenRequest, cluster_id: UUID, body: DescribeIn) -> Clust
 def list_tracks(request: TokenRequest, run_id: UUID) -> QuerySet[Any, Any]:
     members = Run.fetch(request.user, run_id).memberships.order_by("track")
     own = ("track_id", "cluster_id", "machine_cluster_id", "firmness", "outlier", "reviewed")
-    return members.values(
+    rows: QuerySet[Any, Any] = members.values(
         *own, object_id=F("track__object_id"), start=F("track__started_at"), end=F("track__ended_at")
     )
+    return rows
 
 
 @router.post("/runs/{uuid:run_id}/move", response=CorrectionOut)

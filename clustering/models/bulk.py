@@ -8,7 +8,7 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
 from psycopg import Cursor, sql
 
-LARGE_BATCH = 10_000
+UNCOUNTED_ROWS = 300
 
 
 def columns_of(rows: models.QuerySet[Any], *fields: str | models.Q) -> list[list[Any]]:
@@ -37,11 +37,16 @@ def insert_rows(model: type[models.Model], source: models.QuerySet[Any], **value
         cursor.execute(f"INSERT INTO {model._meta.db_table} ({', '.join(values)}) {statement}", parameters)
 
 
-def analyse(model: type[models.Model], added: int) -> None:
-    """Until its statistics count a large batch, PostgreSQL plans as if that were a handful of rows."""
-    if added >= LARGE_BATCH:
-        with connection.cursor() as cursor:
-            cursor.execute(f"ANALYZE (SKIP_LOCKED) {model._meta.db_table}")
+def analyse(model: type[models.Model], added: int = 0) -> None:
+    """PostgreSQL plans for a new run or dataset as for one row, and its joins then take quadratic time.
+
+    Left alone, it would count them only once a tenth of the table had changed. `added` are this transaction's.
+    """
+    table = model._meta.db_table
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_stat_get_mod_since_analyze(%s::regclass)", [table])
+        if cursor.fetchone()[0] + added >= UNCOUNTED_ROWS:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {table}")
 
 
 def copy_rows(

@@ -10,7 +10,8 @@ from django.db import connection
 from clustering.actions.pruning import prune_runs
 from clustering.jobs import lifecycle, purging
 from clustering.jobs.queue import is_small
-from clustering.models import Job, Schedule
+from clustering.models import Job, Membership, Schedule, Track
+from clustering.models.bulk import analyse
 from clustering.models.files import remove_leftovers
 from clustering.models.jobs import UNFINISHED
 from clustering.models.schedules import FIRE_TASK
@@ -50,6 +51,8 @@ def sweep() -> None:
     scheduling.mail_notices()
     scheduling.expire_notices()
     remove_leftovers()
+    analyse(Track)
+    analyse(Membership)
 
 
 def excuse_own_jobs(**_: Any) -> None:

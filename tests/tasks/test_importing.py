@@ -1,11 +1,14 @@
 import io
+import json
 from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 from django.contrib.gis.geos import Polygon
 from django.core.files.base import ContentFile
+from django.db import connection
 
+from clustering.actions.projects import create_dataset
 from clustering.actions.uploads import clean_again, remove_upload, upload_file
 from clustering.formats.options import ReadOptions
 from clustering.models import Track
@@ -106,3 +109,12 @@ def test_a_failure_names_the_inherited_answers(cast, content):
     upload_with(cast, walk(4, "time,lon,lat"), axes="swapped", timezone="Europe/Paris")
     message = upload_with(cast, content, "failed").message
     assert message.endswith("Read with the dataset's earlier answers: timezone Europe/Paris, axes swapped.")
+
+
+def test_the_database_plans_for_a_new_dataset_and_run_at_their_real_size(clustered):
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE clustering_track, clustering_membership")
+    clustered.dataset = create_dataset(clustered.owner, clustered.project, "New")
+    add_tracks(clustered, traffic([110] * 3, count=20)[0])
+    for rows in (clustered.dataset.tracks, cluster_now(clustered, k=3).memberships):
+        assert json.loads(rows.all().explain(format="json"))[0]["Plan"]["Plan Rows"] > 200
