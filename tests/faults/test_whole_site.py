@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import psycopg
 import pytest
 import requests
 
@@ -145,6 +146,14 @@ def fill(disk, leaving):
         os.posix_fallocate(ballast.fileno(), ballast.tell(), shutil.disk_usage(disk).free - leaving)
 
 
+def start_new_log_file(home):
+    """With no room for its next write-ahead log file PostgreSQL stops, which is the test's last case."""
+    sockets = str((home / "run/sockets").readlink())
+    with psycopg.connect(host=sockets, user="trajsite", dbname="postgres", autocommit=True) as database:
+        database.execute("SELECT pg_switch_wal()")
+        database.execute("CHECKPOINT")
+
+
 def test_a_full_disk_refuses_work_with_the_reason_and_the_site_goes_on_once_there_is_room(small_disk):
     home, port = small_disk, free_port()
     with up(home, port, TMPDIR=str(home)):
@@ -158,6 +167,7 @@ def test_a_full_disk_refuses_work_with_the_reason_and_the_site_goes_on_once_ther
         refused = ada.upload(3000, "large")
         assert (refused.status_code, refused.json()["detail"]) == (507, DISK_FULL)
         (home / "ballast").unlink()
+        start_new_log_file(home)
         fill(home, leaving=size * 5 // 2)
         accepted = ada.upload(3000, "large")
         assert ada.outcome(accepted) == DISK_FULL
