@@ -34,9 +34,8 @@ def named_unit(column: str) -> TimeUnit | None:
 def named_zone(column: str) -> tuple[str, float | None] | None:
     """The zone's name, and its seconds ahead of UTC unless it is a place with rules of its own."""
     # First, because Etc/GMT+5 is five hours behind.
-    if (place := re.search(r"Etc/GMT[-+]\d+|[A-Z]\w+(/[\w-]+)+", column)) and place[
-        0
-    ] in available_timezones():
+    place = re.search(r"Etc/GMT[-+]\d+|[A-Z]\w+(/[\w-]+)+", column)
+    if place and place[0] in available_timezones():
         return place[0], None
     if offset := _OFFSET.search(column):
         sign, hours, minutes, fraction = offset.groups("")

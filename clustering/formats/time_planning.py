@@ -59,11 +59,6 @@ def _by_name(glance: pl.DataFrame) -> dict[str, str]:
     return by_name | {full: by_name[short] for short, full in shortened if short in by_name}
 
 
-def _named_date_parts(glance: pl.DataFrame) -> list[str]:
-    by_name = _by_name(glance)
-    return [by_name[name] for name in _DATE_PARTS] if by_name.keys() >= set(_DATE_PARTS) else []
-
-
 def _clock_unit(plan: Plan, column: str, values: pl.Series) -> TimeUnit | None:
     """The unit of a time that counts from its date's midnight. None for 123000, meaning 12:30."""
     numbers = parse_numbers(values, decimal_comma=plan.decimal_comma).drop_nulls()
@@ -90,8 +85,9 @@ def _settle_columns(plan: Plan, glance: pl.DataFrame) -> None:
     values = filled(glance[time]) if time else pl.Series(dtype=pl.String)
     clock_only = values.str.contains(CLOCK).sum() > len(values) / 2
     digits = values.str.contains(r"^(\d{1,6}(\.\d+)?|\d\d\.\d\d\.\d\d)$").sum() > len(values) / 2
-    date = plan.column("date")
-    is_day = not _has_clock(glance[date]) if date else bool(_named_date_parts(glance))
+    date, by_name = plan.column("date"), _by_name(glance)
+    # Whether a column, or a year, month and day, give the day and no more.
+    is_day = not _has_clock(glance[date]) if date else by_name.keys() >= set(_DATE_PARTS)
     if time and len(values) and not clock_only and is_day:
         plan.clock_unit = _clock_unit(plan, time, values)
         clock_only = bool(plan.clock_unit)
@@ -99,15 +95,14 @@ def _settle_columns(plan: Plan, glance: pl.DataFrame) -> None:
     if time and date and not (options.time_column and options.date_column):
         if options.date_column is None and len(values) and not (clock_only or digits):
             del roles["date"]
-        elif _has_clock(glance[date]):
+        elif not is_day:
             del roles["date" if options.time_column else "time"]
     if digits:
         plan.clock_digits = next((n for n in (2, 4) if (values.str.len_chars() <= n).all()), 6)
-    if options.time_column != NO_COLUMN and (clock_only or digits or not time):
-        by_name = _by_name(glance)
+    if is_day and options.time_column != NO_COLUMN and (clock_only or digits or not time):
         if not date:
-            plan.date_parts = _named_date_parts(glance)
-        if not time and (plan.date_parts or (date and not _has_clock(glance[date]))):
+            plan.date_parts = [by_name[name] for name in _DATE_PARTS]
+        if not time:
             plan.clock_parts = [by_name[name] for name in takewhile(by_name.__contains__, _CLOCK_PARTS)]
     if "date" in roles or plan.date_parts or not time:
         if options.time_column == NO_COLUMN and not options.date_column:
