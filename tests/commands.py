@@ -6,12 +6,12 @@ import sys
 from contextlib import contextmanager
 
 
-def start(home, *arguments, **settings):
+def start(home, *arguments, program=("-m", "trajsite"), **settings):
     environment = {
         name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")
     }
     return subprocess.Popen(
-        [sys.executable, "-m", "trajsite", *map(str, arguments)],
+        [sys.executable, *program, *map(str, arguments)],
         env=environment | {"TRAJSITE_HOME": str(home)} | settings,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -1,0 +1,109 @@
+"""What users stored with each release still opens whole, and work goes on from it. See make_release.py."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import polars as pl
+import pyogrio
+import pytest
+
+from tests.commands import run, start, up
+from tests.upgrade.make_release import MODELS
+from tests.upgrade.site_api import SiteApi
+from tests.waiting import free_port
+
+RELEASES = sorted((Path(__file__).parent / "releases").glob("*.tar.xz"))
+# Leaves the database as the release had it, so that it is the next start that migrates.
+RESTORE_UNMIGRATED = """
+import sys
+from pathlib import Path
+from clustering.management.backups import restoring
+from clustering.management.commands.restore import Command
+restoring.call_command = lambda *arguments, **options: None
+Command().handle(path=Path(sys.argv[1]))
+"""
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.name.split(".")[0])
+def release(request, tmp_path_factory):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(folder := tmp_path_factory.mktemp("release"), filter="data")
+    return folder
+
+
+def as_far_as(expected, found):
+    """`found` without the fields that later versions have added."""
+    if isinstance(expected, dict) and isinstance(found, dict):
+        return {name: as_far_as(value, found[name]) for name, value in expected.items() if name in found}
+    if isinstance(expected, list) and isinstance(found, list) and len(found) == len(expected):
+        return list(map(as_far_as, expected, found))
+    return found
+
+
+def columns(path):
+    if path.suffix in (".csv", ".parquet"):
+        return getattr(pl, f"read_{path.suffix[1:]}")(path).to_dict(as_series=False)
+    if path.suffix == ".kml":
+        return path.read_text()
+    about, _, geometry, fields = pyogrio.raw.read(path, datetime_as_string=True)
+    return dict(zip([*about["fields"], "geometry"], map(list, [*fields, geometry]), strict=True))
+
+
+def assert_shows_what_it_showed(api, release, expected):
+    for path, answer in expected["answers"].items():
+        found = api.get(path)
+        if path.endswith("format=settings"):
+            found["trajsite"] = answer["trajsite"]
+        if path.endswith("/schedules"):
+            # Its time may have come since.
+            answer = [{name: each[name] for name in ("id", "author", "orders", "paused")} for each in answer]
+        if path.endswith("/history"):
+            found = found[-len(answer) :]
+        assert as_far_as(answer, found) == answer, path
+    for path, name in expected["exports"].items():
+        (now := release / f"now-{name}").write_bytes(api.call("GET", path).content)
+        before = columns(release / name)
+        assert as_far_as(before, columns(now)) == before, path
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_model_places_tracks_as_it_did(release, home, name):
+    command = ["cluster", release / "later.csv", "--model", release / f"{name}.npz", "-o", home / "out.csv"]
+    assert run(home, *command)[0] == 0
+    before, now = pl.read_csv(release / f"{name}.csv"), pl.read_csv(home / "out.csv")
+    for column in before:
+        wanted = pytest.approx(column.to_list(), abs=0.02) if column.dtype.is_float() else column.to_list()
+        assert now[column.name].to_list() == wanted, column.name
+
+
+def test_a_backup_restores_whole_and_its_series_goes_on(release, home):
+    expected, port = json.loads((release / "expected.json").read_text()), free_port()
+    dataset, current = expected["dataset"], expected["run"]
+    assert run(home, "restore", release / "backup.zip")[0] == 0
+    with up(home, port):
+        assert_shows_what_it_showed(SiteApi(home, port, "owner"), release, expected)
+        api = SiteApi(home, port, "editor")
+        [schedule] = api.get(f"/datasets/{dataset}/schedules")
+        api.post(f"/schedules/{schedule['id']}/pause")
+        reviewed = api.cluster_names(current)
+
+        api.upload(dataset, "later.csv", (release / "later.csv").read_bytes())
+        api.finished({"id": current, "job_id": api.post(f"/schedules/{schedule['id']}/run")["last_job_id"]})
+        assert api.cluster_names(current) == expected["placed"]
+
+        regrouped = api.finished(api.post(f"/runs/{current}/regroup", k=5))
+        reclustered = api.finished(api.post(f"/datasets/{dataset}/runs"))
+        for later in (regrouped, reclustered):
+            assert as_far_as(reviewed, api.cluster_names(later)) == reviewed
+        [north] = (each for each in api.get(f"/runs/{reclustered}/clusters") if each["name"] == "North")
+        assert (north["colour"], north["notes"], north["approved"]) == ("#123456", "Ærø", True)
+
+
+def test_an_installation_starts_in_place(release, home):
+    restoring = start(home, release / "backup.zip", program=["-c", RESTORE_UNMIGRATED])
+    assert "Restored the site" in restoring.communicate()[0]
+    with up(home, port := free_port()):
+        expected = json.loads((release / "expected.json").read_text())
+        assert_shows_what_it_showed(SiteApi(home, port, "owner"), release, expected)
+        assert run(home, "doctor", "migrations", "files")[0] == 0
