@@ -36,7 +36,7 @@ services:
   postgis:
     image: postgis/postgis:18-3.6
     restart: unless-stopped
-    command: [postgres, --shared_buffers=1GB, --work_mem=32MB, --max_wal_size=2GB, --jit=off]
+    command: [postgres, --shared_buffers=1GB, --work_mem=32MB, --max_wal_size=2GB, --jit=off, --parallel_setup_cost=5000]
     # Parallel queries need more than Docker's 64 MB.
     shm_size: 1gb
     stop_grace_period: 60s

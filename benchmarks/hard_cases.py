@@ -3,7 +3,7 @@
 import numpy as np
 
 from clustering.engine import pipeline
-from clustering.engine.scores import label_scores
+from clustering.engine.analysis.scores import label_scores
 from clustering.engine.settings import Settings
 from clustering.tracks.arrays import SAMPLE, Tracks
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from benchmarks.live import running_site
 from benchmarks.measuring import REPEATS, show, timed, worker_memory
 from benchmarks.traffic import write_flights
-from clustering.formats.results import FORMATS
+from clustering.formats.writers.results import FORMATS
 
 
 def fire(site, schedule):

@@ -10,13 +10,13 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from clustering.engine import pipeline
-from clustering.engine.correspondence import corresponding_clusters
+from clustering.engine.analysis.correspondence import corresponding_clusters
 from clustering.engine.results import Clustering
 from clustering.engine.settings import Settings
 from clustering.formats.loading import load_tracks
 from clustering.formats.options import ReadOptions
 from clustering.tracks.arrays import Array, Tracks
-from clustering.tracks.options import CleaningOptions
+from clustering.tracks.cleaning.options import CleaningOptions
 
 EARLY_SHARE = 0.9
 
@@ -27,7 +27,9 @@ def recluster(tracks: Tracks, old: Array, fresh: Clustering, settings: Settings)
     before, prior = np.full((2, len(tracks)), -1)
     before[old], prior[old] = first.labels, np.where(first.outliers, -1, first.labels)
     # Earlier clusters bear only on K-means, so the fresh run's features serve.
-    labels = pipeline.regroup(fresh.features, fresh.order, fresh.model, settings, earlier=prior).labels
+    labels = pipeline.regroup(
+        fresh.features, fresh.order, fresh.model.encoder, settings, earlier=prior
+    ).labels
     continued = corresponding_clusters(labels, before)
     return before, np.array([continued.get(label, first.k + label) for label in labels])
 

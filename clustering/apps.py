@@ -12,7 +12,7 @@ class ClusteringConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing it connects its signal receivers.
-        import_module("clustering.actions.revoking")
+        import_module("clustering.actions.revoke_access")
         try:
             storages["default"]
         except (ImproperlyConfigured, TypeError) as error:

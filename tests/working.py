@@ -7,8 +7,8 @@ from clustering.actions.uploads import upload_file
 from clustering.engine.settings import Settings
 from clustering.formats.options import ReadOptions
 from clustering.jobs.locks import job_lock
-from clustering.tasks.entry import run_job
-from clustering.tracks.options import CleaningOptions
+from clustering.tasks import run_job
+from clustering.tracks.cleaning.options import CleaningOptions
 from tests.routes import as_csv, traffic
 from tests.waiting import wait_for
 

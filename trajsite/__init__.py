@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from clustering.errors import InputError
     from clustering.library.clusterer import TrackClusterer
     from clustering.library.reading import TrackSet, read_tracks
-    from clustering.tracks.errors import InputError
 
 __all__ = ["InputError", "TrackClusterer", "TrackSet", "read_tracks"]
 
 # Loaded on first use, because the command and the web server import this package too.
 _MODULES = {
-    "InputError": "clustering.tracks.errors",
+    "InputError": "clustering.errors",
     "TrackClusterer": "clustering.library.clusterer",
     "TrackSet": "clustering.library.reading",
     "read_tracks": "clustering.library.reading",

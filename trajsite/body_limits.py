@@ -11,10 +11,10 @@ from django.conf import settings
 from django.db.models import Sum
 
 from clustering.actions.accounts import token_user
-from clustering.actions.allowances import Usage
 from clustering.formats.limits import LimitError, Limits, check_bytes
-from clustering.jobs.causes import DISK_FULL, is_disk_full
+from clustering.jobs.failure_causes import DISK_FULL, is_disk_full
 from clustering.models import StorageCharge, User
+from clustering.services.quotas import Usage
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -46,7 +46,7 @@ def limit_bodies(application: Application) -> Application:
                     return 401, SIGN_IN
                 allowance = await database_sync_to_async(_allowance)(user)
             usage, most = allowance
-            return (413, usage.want_of_room(size)) if size > most else None
+            return (413, usage.no_room_message(size)) if size > most else None
 
         async def checked_receive() -> Message:
             nonlocal received

@@ -52,7 +52,7 @@ CSRF_COOKIE_NAME = "trajsite_csrf"
 INSTALLED_APPS = [
     "clustering",
     "axes",
-    # The plain configuration, so that the admin shows only what clustering.views.admin registers.
+    # The plain configuration, so that the admin shows only what clustering.views.accounts.admin registers.
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -114,8 +114,8 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 # By the pair, so that nobody can lock out a colleague elsewhere, or everyone behind one address.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_HANDLER = "clustering.views.throttle.Throttle"
-AXES_USERNAME_CALLABLE = "clustering.views.throttle.name_tried"
+AXES_HANDLER = "clustering.views.accounts.throttle.Throttle"
+AXES_USERNAME_CALLABLE = "clustering.views.accounts.throttle.name_tried"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
@@ -158,7 +158,7 @@ CELERY_TASK_ACKS_LATE = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 # A child that a large job has swollen past this many KiB is replaced, which frees the memory.
 CELERY_WORKER_MAX_MEMORY_PER_CHILD = 1_500_000
-CELERY_IMPORTS = ["clustering.tasks.entry", "clustering.tasks.mailing"]
+CELERY_IMPORTS = ["clustering.tasks"]
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
 CELERY_BEAT_SCHEDULE = {
     "sweep": {"task": "clustering.sweep", "schedule": 10, "options": {"expire_seconds": 10}}

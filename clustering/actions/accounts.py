@@ -12,9 +12,9 @@ from django.utils.http import urlsafe_base64_encode
 
 from clustering.actions.base import valid_name
 from clustering.actions.projects import create_project
+from clustering.errors import InputError
 from clustering.models import ApiToken, Member, Project, User
 from clustering.models.accounts import digest_of
-from clustering.tracks.errors import InputError
 
 
 def awaits_first_account() -> bool:

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
+from clustering.errors import InputError
 from clustering.models import HistoryEntry, Project, User
 from clustering.models.access import NAME_LENGTH
-from clustering.tracks.errors import InputError
 
 
 def require_editor(user: User, project: Project) -> None:

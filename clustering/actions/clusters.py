@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from clustering.actions.base import valid_name
-from clustering.actions.revising import StaleEditError, revising
+from clustering.actions.revisions import StaleEditError, revising
+from clustering.errors import InputError
 from clustering.models import Cluster, Correction, User
-from clustering.tracks.errors import InputError
 
 NOTES_LENGTH = 10_000
 

@@ -6,14 +6,14 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from clustering.actions.allowances import admit, charge_job
 from clustering.actions.base import action
-from clustering.actions.revising import StaleEditError, revising, settle
-from clustering.actions.runs import SAVING, require_result
+from clustering.actions.revisions import StaleEditError, refresh_derived, revising
+from clustering.errors import InputError
 from clustering.jobs.queue import create_job
 from clustering.models import Cluster, CorrectedTrack, Correction, Job, Membership, Run, RunCluster, User
-from clustering.tracks.errors import InputError
-from clustering.tracks.report import counted
+from clustering.models.job_kinds import JobKind
+from clustering.services.quotas import charge_job, check_quota
+from clustering.tracks.cleaning.report import counted
 
 Members = QuerySet[Membership]
 Kind = Correction.Kind
@@ -66,8 +66,8 @@ def start_split(user: User, run: Run, cluster_id: UUID, parts: int, seen: int | 
         if parts > (size := members.count()):
             raise InputError(f"{cluster} has only {counted(size, 'track')}.")
         details = {"user": user.pk, "cluster": str(cluster.pk), "parts": parts, "seen": run.series.revision}
-        admit(user, needs_room=False)
-        job = create_job(dataset, Job.Kind.SPLIT, {"split": "Splitting"} | SAVING, run=run, details=details)
+        check_quota(user, needs_room=JobKind.SPLIT.spec.needs_room)
+        job = create_job(dataset, JobKind.SPLIT, run=run, details=details)
         return charge_job(user, job)
 
 
@@ -91,18 +91,18 @@ def split_cluster(
 @contextmanager
 def _correcting(user: User, run: Run, kind: Correction.Kind) -> Iterator[Correction]:
     with revising(user, run.series) as correction:
-        require_result(run)
+        run.require_result()
         correction.run, correction.kind = run, kind
         correction.save()
         yield correction
         correction.save()
-        settle(correction)
+        refresh_derived(correction)
 
 
 def _require_unchanged(members: Members, seen: int | None) -> None:
     if seen is not None and members.filter(revision__gt=seen).exists():
         raise StaleEditError(
-            "Someone has just changed these tracks, so your edit was not made. Look again first."
+            "Someone has just changed these tracks, so your edit was not made. PageState again first."
         )
 
 

@@ -10,7 +10,7 @@ from clustering.actions.uploads import queue_import, store_file
 from clustering.engine.settings import Settings
 from clustering.formats.options import ReadOptions
 from clustering.models import Dataset, Project
-from clustering.tracks.options import CleaningOptions
+from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.simulation import PATTERNS, simulated_patterns, turned_at_random
 
 HARBOUR = "new_york_harbor.csv.gz"

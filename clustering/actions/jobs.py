@@ -1,7 +1,7 @@
-from clustering.actions.allowances import admit, charge_job
 from clustering.actions.base import action
 from clustering.jobs import lifecycle
 from clustering.models import Job, User
+from clustering.services.quotas import charge_job, check_quota
 
 
 def cancel_job(user: User, job: Job) -> None:
@@ -13,6 +13,6 @@ def retry_job(user: User, job: Job) -> None:
     with action(user, job.dataset.project, f"Retried a job of {job.dataset.name}"):
         is_removal = Job.objects.filter(pk=job.pk, track_change__removed__isnull=False).exists()
         if not is_removal:
-            admit(user, needs_room=job.kind != Job.Kind.SPLIT)
+            check_quota(user, needs_room=job.spec.needs_room)
         lifecycle.retry(job)
         charge_job(user, job)

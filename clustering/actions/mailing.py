@@ -12,8 +12,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from clustering.actions.accounts import password_reset_link
+from clustering.errors import InputError
 from clustering.models import User
-from clustering.tracks.errors import InputError
 from trajsite.celery import app
 
 logger = logging.getLogger(__name__)

@@ -1,29 +1,21 @@
 """Files that wait for someone to look at their preview, and then to import or discard them."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 
 from django.core.files import File
 from django.db import transaction
-from django.db.models import QuerySet
-from django.utils import timezone
 
-from clustering.actions.allowances import admit, charge_job, charge_upload
 from clustering.actions.base import action
 from clustering.actions.projects import create_dataset
 from clustering.actions.uploads import queue_import, store_file
+from clustering.errors import InputError
 from clustering.formats.options import ReadOptions
-from clustering.models import Dataset, Project, Upload, User
+from clustering.models import Dataset, Project, User
 from clustering.models.access import NAME_LENGTH
-from clustering.tracks.errors import InputError
-from clustering.tracks.options import CleaningOptions
-from clustering.tracks.report import counted
-
-PREVIEW_LIFE = timedelta(days=1)
-
-
-def waiting_uploads(user: User, dataset: Dataset) -> QuerySet[Upload]:
-    return dataset.uploads.filter(previewer=user)
+from clustering.services.imports.previews import discard_uploads, waiting_uploads
+from clustering.services.quotas import charge_job, charge_upload, check_quota
+from clustering.tracks.cleaning.options import CleaningOptions
+from clustering.tracks.cleaning.report import counted
 
 
 def preview_files(user: User, dataset: Dataset, files: Sequence["File[bytes]"]) -> None:
@@ -32,7 +24,7 @@ def preview_files(user: User, dataset: Dataset, files: Sequence["File[bytes]"]) 
         if not files:
             raise InputError("Choose a file to upload.")
         waiting_uploads(user, dataset).select_for_update().delete()
-        admit(user, jobs=0, size=sum(file.size for file in files))
+        check_quota(user, jobs=0, size=sum(file.size for file in files))
         for file in files:
             charge_upload(user, store_file(dataset, file, user), file.size)
 
@@ -52,22 +44,11 @@ def import_previewed(user: User, dataset: Dataset, read: ReadOptions, cleaning: 
         # The lock makes a double click one import.
         if not (uploads := list(waiting_uploads(user, dataset).select_for_update())):
             raise InputError("These files have been imported or discarded already.")
-        admit(user, jobs=len(uploads))
+        check_quota(user, jobs=len(uploads))
         for upload in uploads:
             charge_job(user, queue_import(upload, read, cleaning, previewed=True))
 
 
 def discard_preview(user: User, dataset: Dataset) -> None:
     with action(user, dataset.project, f"Discarded a preview of {dataset.name}"):
-        _discard(waiting_uploads(user, dataset))
-
-
-@transaction.atomic
-def expire_previews() -> None:
-    _discard(Upload.objects.filter(previewer__isnull=False, created_at__lt=timezone.now() - PREVIEW_LIFE))
-
-
-def _discard(uploads: QuerySet[Upload]) -> None:
-    doomed = dict(uploads.select_for_update().values_list("pk", "dataset"))
-    Upload.objects.filter(pk__in=doomed).delete()
-    Dataset.objects.filter(pk__in=doomed.values(), provisional=True, uploads=None).delete()
+        discard_uploads(waiting_uploads(user, dataset))

@@ -4,8 +4,9 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from clustering.actions.base import action
-from clustering.actions.housekeeping import delete
+from clustering.actions.rename_delete import delete
 from clustering.models import Correction, Job, Run, Schedule, Series, User
+from clustering.models.job_kinds import JobKind
 from clustering.models.jobs import UNFINISHED
 
 
@@ -21,11 +22,11 @@ def prune_runs(schedule: Schedule) -> None:
     author = schedule.author
     if author is None or not schedule.dataset.project.is_editable_by(author):
         return
-    made = Run.objects.filter(pk__in=schedule.jobs.filter(kind=Job.Kind.CLUSTER).values("run"))
+    made = Run.objects.filter(pk__in=schedule.jobs.filter(kind=JobKind.CLUSTER).values("run"))
     # With these locks, a correction, pin or new name has either been made or waits.
     list(Series.objects.filter(pk__in=made.values("series")).select_for_update(no_key=True))
     newest_first = list(made.select_for_update(no_key=True).order_by("-created_at"))
-    old = [run for run in newest_first if run.published_at][schedule.orders.keep :]
+    old = [run for run in newest_first if run.published_at][schedule.config.keep :]
     old += [run for run in newest_first if not run.published_at][1:]
     spared = set(_spared(made))
     for run in old:

@@ -1,16 +1,16 @@
 from django.db.models import Max
 
-from clustering.actions.allowances import admit, charge_job
 from clustering.actions.base import action
 from clustering.engine.settings import Settings
-from clustering.engine.stages import STAGE_TITLES, stage_titles
+from clustering.engine.stages import stage_titles
+from clustering.errors import InputError
 from clustering.jobs.queue import create_job
 from clustering.models import Dataset, Job, Run, Series, Track, User
 from clustering.models.filters import TrackFilter
+from clustering.models.job_kinds import TRACK_KINDS, JobKind
 from clustering.models.jobs import UNFINISHED
-from clustering.tracks.errors import InputError
+from clustering.services.quotas import charge_job, check_quota
 
-SAVING = {"store": "Saving"}
 EVERY_TRACK = TrackFilter()
 
 
@@ -18,57 +18,52 @@ def start_run(
     user: User,
     dataset: Dataset,
     settings: Settings,
-    limits: TrackFilter = EVERY_TRACK,
+    track_filter: TrackFilter = EVERY_TRACK,
     *,
     afresh: bool = False,
 ) -> Job:
     with action(user, dataset.project, f"Started clustering {dataset.name} by {settings.by}"):
-        importing = dataset.jobs.filter(kind__in=Job.TRACK_KINDS, state__in=UNFINISHED).exists()
+        importing = dataset.jobs.filter(kind__in=TRACK_KINDS, state__in=UNFINISHED).exists()
         tracks = Track.objects.filter(dataset=dataset).current()
         if not importing and not tracks.exists():
             raise InputError("This dataset has no tracks yet. Upload a file first.")
-        if not importing and not tracks.filter(limits.condition()).exists():
+        if not importing and not tracks.filter(track_filter.condition()).exists():
             raise InputError("No tracks pass this filter.")
-        admit(user)
-        return charge_job(user, queue_run(dataset, settings, limits, afresh=afresh))
+        check_quota(user)
+        return charge_job(user, queue_run(dataset, settings, track_filter, afresh=afresh))
 
 
 def regroup_run(user: User, run: Run, k: int | str | None) -> Job:
     """Starts a run that has `k` clusters, from the stored features of a finished one."""
     with action(user, run.series.dataset.project, f"Regrouped {run.series}"):
-        require_result(run)
+        run.require_result()
         settings = Settings.parse(run.settings | {"k": k})
-        admit(user)
-        return charge_job(user, queue_run(run.series.dataset, settings, run.series.limits, run))
+        check_quota(user)
+        return charge_job(user, queue_run(run.series.dataset, settings, run.series.filter, run))
 
 
 def place_new_tracks(user: User, run: Run) -> Job:
     """Adds the dataset's tracks that a finished run lacks, with no training."""
     dataset = run.series.dataset
     with action(user, dataset.project, f"Placed new tracks into {run.series}"):
-        require_result(run)
-        admit(user)
+        run.require_result()
+        check_quota(user)
         return charge_job(user, queue_placing(run))
 
 
 def queue_placing(run: Run) -> Job:
-    return create_job(run.series.dataset, Job.Kind.PLACE, {"place": "Placing"} | SAVING, run=run)
-
-
-def require_result(run: Run) -> None:
-    if run.published_at is None:
-        raise InputError("This run has no result yet.")
+    return create_job(run.series.dataset, JobKind.PLACE, run=run)
 
 
 def queue_run(
     dataset: Dataset,
     settings: Settings,
-    limits: TrackFilter = EVERY_TRACK,
+    track_filter: TrackFilter = EVERY_TRACK,
     source: Run | None = None,
     *,
     afresh: bool = False,
 ) -> Job:
-    series, _ = Series.objects.get_or_create(dataset=dataset, **Series.question(settings, limits))
+    series, _ = Series.objects.get_or_create(dataset=dataset, **Series.key(settings, track_filter))
     values = settings.model_dump()
     # The lock and the look-up make a double click one run.
     Series.objects.select_for_update(no_key=True).get(pk=series.pk)
@@ -91,6 +86,5 @@ def queue_run(
         afresh=afresh,
     )
     if source:
-        return create_job(dataset, Job.Kind.REGROUP, {"kmeans": STAGE_TITLES["kmeans"]} | SAVING, run=run)
-    titles = stage_titles(settings.detector)
-    return create_job(dataset, Job.Kind.CLUSTER, {"load": "Loading tracks"} | titles | SAVING, run=run)
+        return create_job(dataset, JobKind.REGROUP, run=run)
+    return create_job(dataset, JobKind.CLUSTER, stage_titles(settings.detector), run=run)

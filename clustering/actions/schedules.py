@@ -4,23 +4,23 @@ from django.shortcuts import get_object_or_404
 
 from clustering.actions.base import action
 from clustering.models import Dataset, Schedule, User
-from clustering.models.schedules import Orders
+from clustering.models.schedules import ScheduleConfig
 
 
-def create_schedule(user: User, dataset: Dataset, orders: Orders) -> Schedule:
-    with action(user, dataset.project, f"Scheduled {dataset.name}: {orders.when}"):
-        schedule = Schedule(dataset=dataset, stored_orders=orders.model_dump(mode="json"))
-        schedule.wind()
+def create_schedule(user: User, dataset: Dataset, config: ScheduleConfig) -> Schedule:
+    with action(user, dataset.project, f"Scheduled {dataset.name}: {config.when}"):
+        schedule = Schedule(dataset=dataset, stored_config=config.model_dump(mode="json"))
+        schedule.advance()
         return _saved_by(user, schedule)
 
 
-def change_schedule(user: User, schedule: Schedule, orders: Orders) -> Schedule:
-    with action(user, schedule.dataset.project, f"Changed a schedule of {schedule.dataset}: {orders.when}"):
+def change_schedule(user: User, schedule: Schedule, config: ScheduleConfig) -> Schedule:
+    with action(user, schedule.dataset.project, f"Changed a schedule of {schedule.dataset}: {config.when}"):
         schedule = locked(schedule)
-        is_retimed = orders.when != schedule.orders.when
-        schedule.stored_orders = orders.model_dump(mode="json")
+        is_retimed = config.when != schedule.config.when
+        schedule.stored_config = config.model_dump(mode="json")
         if is_retimed and not schedule.is_paused:
-            schedule.wind()
+            schedule.advance()
         return _saved_by(user, schedule)
 
 
@@ -36,7 +36,7 @@ def resume_schedule(user: User, schedule: Schedule) -> Schedule:
     with action(user, schedule.dataset.project, f"Resumed a schedule of {schedule.dataset}"):
         schedule = locked(schedule)
         if schedule.is_paused:
-            schedule.wind()
+            schedule.advance()
         return _saved_by(user, schedule)
 
 
@@ -53,5 +53,4 @@ def locked(schedule: Schedule) -> Schedule:
 def _saved_by(user: User, schedule: Schedule) -> Schedule:
     schedule.author = user
     schedule.save()
-    schedule.tell_beat()
     return schedule

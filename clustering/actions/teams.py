@@ -16,10 +16,10 @@ from django.utils import timezone
 
 from clustering.actions.base import valid_name
 from clustering.actions.mailing import mail_on_behalf
+from clustering.errors import InputError
 from clustering.models import HistoryEntry, Invitation, Member, Project, User
 from clustering.models.accounts import digest_of
-from clustering.tracks.errors import InputError
-from clustering.tracks.report import counted
+from clustering.tracks.cleaning.report import counted
 
 USUAL_DAYS = 7
 MOST_DAYS = 30

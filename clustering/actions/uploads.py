@@ -4,27 +4,25 @@ from typing import Any
 
 from django.core.files import File
 
-from clustering.actions.allowances import admit, charge_job, charge_upload
 from clustering.actions.base import action, valid_name
 from clustering.formats.limits import Limits, check_bytes
 from clustering.formats.options import ReadOptions
 from clustering.jobs import lifecycle
 from clustering.jobs.queue import create_job
 from clustering.models import Dataset, Job, Upload, User
-from clustering.models.files import save_file
+from clustering.models.job_kinds import JobKind
 from clustering.models.jobs import UNFINISHED
 from clustering.models.tracks import TrackChange
-from clustering.tracks.options import CleaningOptions
-
-REBUILD_STAGES = {"clean": "Cleaning", "store": "Storing tracks"}
-IMPORT_STAGES = {"read": "Reading"} | REBUILD_STAGES
+from clustering.services.quotas import charge_job, charge_upload, check_quota
+from clustering.storage.files import save_file
+from clustering.tracks.cleaning.options import CleaningOptions
 
 
 def upload_file(
     user: User, dataset: Dataset, file: "File[bytes]", read: ReadOptions, cleaning: CleaningOptions
 ) -> Job:
     with action(user, dataset.project, f"Uploaded {file.name} to {dataset.name}"):
-        admit(user, size=file.size)
+        check_quota(user, size=file.size)
         upload = charge_upload(user, store_file(dataset, file), file.size)
         return charge_job(user, queue_import(upload, read, cleaning))
 
@@ -34,13 +32,13 @@ def import_again(
 ) -> Job:
     """Reads the original file with other settings, whether its import worked or not."""
     with action(user, upload.dataset.project, f"Imported {upload.name} again"):
-        admit(user)
+        check_quota(user)
         return charge_job(user, queue_import(upload, read, cleaning, previewed=previewed))
 
 
 def clean_again(user: User, dataset: Dataset, cleaning: CleaningOptions) -> Job:
     with action(user, dataset.project, f"Changed the cleaning of {dataset.name}"):
-        admit(user)
+        check_quota(user)
         return charge_job(
             user, _queue_rebuild(dataset, cleaning_options=cleaning.model_dump(exclude_unset=True))
         )
@@ -76,7 +74,7 @@ def queue_import(
 ) -> Job:
     Upload.objects.filter(pk=upload.pk).update(previewer=None)
     Dataset.objects.filter(pk=upload.dataset_id, provisional=True).update(provisional=False)
-    job = create_job(upload.dataset, Job.Kind.IMPORT, IMPORT_STAGES, upload=upload)
+    job = create_job(upload.dataset, JobKind.IMPORT, upload=upload)
     TrackChange.objects.create(
         job=job,
         read_options=read.model_dump(exclude_unset=True),
@@ -87,6 +85,6 @@ def queue_import(
 
 
 def _queue_rebuild(dataset: Dataset, **change: Any) -> Job:
-    job = create_job(dataset, Job.Kind.REBUILD, REBUILD_STAGES)
+    job = create_job(dataset, JobKind.REBUILD)
     TrackChange.objects.create(job=job, **change)
     return job

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from clustering.actions.notices import mark_read
 from clustering.actions.pruning import pin_run
-from clustering.actions.runs import require_result, start_run
+from clustering.actions.runs import start_run
 from clustering.api.runs import started
 from clustering.api.schemas import Started, TokenRequest
 from clustering.models import ChangeReport, Dataset, Notice, Run, Series
@@ -101,7 +101,7 @@ def get_trend(request: TokenRequest, series_id: UUID) -> QuerySet[ChangeReport]:
 def start_afresh(request: TokenRequest, run_id: UUID) -> dict[str, Any]:
     """Clusters again with this run's settings, but without its series' clusters, names and corrections."""
     run = Run.fetch(request.user, run_id)
-    job = start_run(request.user, run.series.dataset, run.engine_settings, run.series.limits, afresh=True)
+    job = start_run(request.user, run.series.dataset, run.engine_settings, run.series.filter, afresh=True)
     return started(job)
 
 
@@ -109,7 +109,8 @@ def start_afresh(request: TokenRequest, run_id: UUID) -> dict[str, Any]:
 @paginate
 def list_changes(request: TokenRequest, run_id: UUID) -> QuerySet[ChangeReport]:
     """What the run changed, and then what each placing of new tracks into it did."""
-    require_result(run := Run.fetch(request.user, run_id))
+    run = Run.fetch(request.user, run_id)
+    run.require_result()
     return run.reports.all()
 
 

@@ -10,44 +10,44 @@ from pydantic import BaseModel
 from clustering.actions.base import require_editor
 from clustering.actions.clusters import describe_cluster
 from clustering.actions.corrections import Members, judge_tracks, merge_clusters, move_tracks, start_split
-from clustering.actions.undoing import history, set_undone
+from clustering.actions.undo import history, set_undone
 from clustering.api.schemas import ClusterOut, Started, TokenRequest
+from clustering.errors import InputError
 from clustering.models import Cluster, Correction, Run, User
-from clustering.tracks.errors import InputError
 
 router = Router()
 
 
-class Edit(Schema):
+class CorrectionIn(Schema):
     model_config = {"extra": "forbid"}
 
     # The revision that the caller last read. With it, an edit to something changed since is refused.
     revision: int | None = None
 
 
-class DescribeIn(Edit):
+class DescribeIn(CorrectionIn):
     name: str | None = None
     colour: str | None = None
     notes: str | None = None
     approved: bool | None = None
 
 
-class MoveIn(Edit):
+class MoveIn(CorrectionIn):
     tracks: list[int]
     into: UUID | None
 
 
-class MarkIn(Edit):
+class MarkIn(CorrectionIn):
     tracks: list[int]
     outlier: bool
 
 
-class MergeIn(Edit):
+class MergeIn(CorrectionIn):
     clusters: list[UUID]
     into: UUID
 
 
-class SplitIn(Edit):
+class SplitIn(CorrectionIn):
     cluster: UUID
     parts: int = 2
 

@@ -7,10 +7,10 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from ninja import Schema
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
-from clustering.actions.allowances import TooManyJobsError
-from clustering.actions.revising import StaleEditError
-from clustering.jobs.causes import DISK_FULL
-from clustering.tracks.errors import InputError
+from clustering.actions.revisions import StaleEditError
+from clustering.errors import InputError, validation_sentence
+from clustering.jobs.failure_causes import DISK_FULL
+from clustering.services.quotas import TooManyJobsError
 
 EXPECTED = (
     ValidationError,
@@ -38,8 +38,8 @@ class Error(Schema):
 def refusal(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
     match error:
         case ValidationError(errors=[fault, *_]):
-            reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
-            return _error(422, f"{fault['loc'][-1]}: {reason}." if len(fault["loc"]) > 1 else f"{reason}.")
+            # The first part of its place says only whether it was in the body, the query or the path.
+            return _error(422, validation_sentence(fault | {"loc": fault["loc"][1:]}))
         case AuthenticationError():
             return _error(401, SENTENCES[401], {"WWW-Authenticate": "Bearer"})
         case HttpError():

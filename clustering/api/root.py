@@ -17,15 +17,15 @@ from clustering.actions.accounts import token_user
 from clustering.api import (
     changes,
     corrections,
-    datasets,
     errors,
-    housekeeping,
     jobs,
     projects,
+    rename_delete,
     runs,
     schedules,
     teams,
     tokens,
+    uploads,
     usage,
 )
 from clustering.models import User
@@ -79,21 +79,20 @@ api = Api(
     docs=docs,
     docs_decorator=require_safe,
 )
-modules = (
+for module in (
     projects,
-    datasets,
+    uploads,
     runs,
     corrections,
-    housekeeping,
+    rename_delete,
     jobs,
     schedules,
     changes,
     teams,
     tokens,
     usage,
-)
-for module in modules:
-    api.add_router("", module.router, tags=[module.__name__.split(".")[-1].capitalize()])
+):
+    api.add_router("", module.router, tags=[module.__name__.split(".")[-1].replace("_", " or ").capitalize()])
 for kind in errors.EXPECTED:
     api.add_exception_handler(kind, errors.refusal)
 

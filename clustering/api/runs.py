@@ -6,8 +6,7 @@ from django.http import HttpResponse
 from ninja import Router
 from ninja.pagination import paginate
 
-from clustering.actions.exports import export_run
-from clustering.actions.runs import place_new_tracks, regroup_run, require_result, start_run
+from clustering.actions.runs import place_new_tracks, regroup_run, start_run
 from clustering.api.schemas import (
     ClusterOut,
     RegroupIn,
@@ -17,6 +16,7 @@ from clustering.api.schemas import (
     Started,
     TokenRequest,
 )
+from clustering.downloads import export_download
 from clustering.engine.settings import Settings
 from clustering.models import Dataset, Job, Run
 
@@ -54,7 +54,7 @@ def place(request: TokenRequest, run_id: UUID) -> dict[str, Any]:
 @paginate
 def list_clusters(request: TokenRequest, run_id: UUID) -> list[dict[str, Any]]:
     run = Run.fetch(request.user, run_id)
-    require_result(run)
+    run.require_result()
     return [
         ClusterOut.from_orm(each.cluster).dict()
         | {"size": each.size, "outliers": each.outliers, "tightness": each.tightness}
@@ -64,4 +64,4 @@ def list_clusters(request: TokenRequest, run_id: UUID) -> list[dict[str, Any]]:
 
 @router.get("/runs/{uuid:run_id}/export")
 def export(request: TokenRequest, run_id: UUID, format: str = "csv", of: str = "tracks") -> HttpResponse:
-    return export_run(Run.fetch(request.user, run_id), format, of)
+    return export_download(Run.fetch(request.user, run_id), format, of)

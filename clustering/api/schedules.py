@@ -5,17 +5,19 @@ from django.db.models import QuerySet
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
-from clustering.actions import firing, schedules
+from clustering.actions import scheduled_runs, schedules
 from clustering.api.schemas import TokenRequest
 from clustering.models import Dataset, Schedule
-from clustering.models.schedules import Orders
+from clustering.models.schedules import ScheduleConfig
 
 router = Router()
 
 
 class ScheduleOut(Schema):
     id: UUID
-    orders: Orders = Field(description="The body that would make this schedule again.")
+    orders: ScheduleConfig = Field(
+        alias="config", description="The body that would make this schedule again."
+    )
     author: str | None = Field(None, alias="author.username")
     paused: bool = Field(alias="is_paused")
     paused_because: str
@@ -26,8 +28,10 @@ class ScheduleOut(Schema):
 
 
 @router.post("/datasets/{uuid:dataset_id}/schedules", response=ScheduleOut)
-def add_schedule(request: TokenRequest, dataset_id: UUID, body: Orders | None = None) -> Schedule:
-    return schedules.create_schedule(request.user, Dataset.fetch(request.user, dataset_id), body or Orders())
+def add_schedule(request: TokenRequest, dataset_id: UUID, body: ScheduleConfig | None = None) -> Schedule:
+    return schedules.create_schedule(
+        request.user, Dataset.fetch(request.user, dataset_id), body or ScheduleConfig()
+    )
 
 
 @router.get("/datasets/{uuid:dataset_id}/schedules", response=list[ScheduleOut])
@@ -42,10 +46,12 @@ def get_schedule(request: TokenRequest, schedule_id: UUID) -> Schedule:
 
 
 @router.patch("/schedules/{uuid:schedule_id}", response=ScheduleOut)
-def change_schedule(request: TokenRequest, schedule_id: UUID, body: Orders | None = None) -> Schedule:
+def change_schedule(request: TokenRequest, schedule_id: UUID, body: ScheduleConfig | None = None) -> Schedule:
     """Changes the fields that are given, also within `when` and `settings`. A `filter` is replaced whole."""
     schedule = Schedule.fetch(request.user, schedule_id)
-    return schedules.change_schedule(request.user, schedule, schedule.orders.amended(body or Orders()))
+    return schedules.change_schedule(
+        request.user, schedule, schedule.config.amended(body or ScheduleConfig())
+    )
 
 
 @router.delete("/schedules/{uuid:schedule_id}", response={204: None})
@@ -67,4 +73,4 @@ def resume_schedule(request: TokenRequest, schedule_id: UUID) -> Schedule:
 @router.post("/schedules/{uuid:schedule_id}/run", response=ScheduleOut)
 def run_schedule(request: TokenRequest, schedule_id: UUID) -> Schedule:
     """Gives `last_job_id`, or else `skipped_because`."""
-    return firing.run_now(request.user, Schedule.fetch(request.user, schedule_id))
+    return scheduled_runs.run_now(request.user, Schedule.fetch(request.user, schedule_id))

@@ -1,7 +1,7 @@
 from ninja import Field, Router, Schema
 
-from clustering.actions.allowances import Usage
 from clustering.api.schemas import TokenRequest
+from clustering.services.quotas import Usage
 
 router = Router()
 

@@ -1,16 +1,18 @@
 """The stored form of models, features and stage outputs: a versioned .npz, never a pickle."""
 
 import io
-from typing import IO, TypeAlias
+import json
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
+from clustering.errors import InputError
 from clustering.tracks.arrays import Array
-from clustering.tracks.errors import InputError
 
 Arrays: TypeAlias = dict[str, Array]
 
-ARCHIVE_VERSION = 1
+ARCHIVE_VERSION = 2
+STRUCTURE = "structure"
 
 
 def write_arrays(file: IO[bytes], arrays: Arrays) -> None:
@@ -20,7 +22,7 @@ def write_arrays(file: IO[bytes], arrays: Arrays) -> None:
 def read_arrays(file: IO[bytes]) -> Arrays:
     with np.load(file, allow_pickle=False) as archive:
         arrays = dict(archive)
-    if (version := arrays.pop("version")) != ARCHIVE_VERSION:
+    if (version := arrays.pop("version")) > ARCHIVE_VERSION:
         raise InputError(f"This model is stored in format {version}, which needs a newer Trajsite.")
     return arrays
 
@@ -34,11 +36,19 @@ def from_bytes(stored: bytes | memoryview) -> Arrays:
     return read_arrays(io.BytesIO(stored))
 
 
-def nested(prefix: str, arrays: Arrays) -> Arrays:
-    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+def flatten(tree: object) -> Arrays:
+    """Nested values as the arrays among them, and JSON in which `{"$array": name}` stands for each."""
+    arrays: Arrays = {}
+
+    def set_aside(array: Array) -> dict[str, str]:
+        arrays[name := str(len(arrays))] = array
+        return {"$array": name}
+
+    structure = json.dumps(tree, default=set_aside)
+    return arrays | {STRUCTURE: np.array(structure)}
 
 
-def part(prefix: str, arrays: Arrays) -> Arrays:
-    """The inverse of `nested`."""
-    start = f"{prefix}."
-    return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
+def unflatten(arrays: Arrays) -> Any:
+    return json.loads(
+        str(arrays[STRUCTURE]), object_hook=lambda node: arrays.get(node.get("$array", ""), node)
+    )

@@ -1,59 +1,69 @@
 """From tracks to their fused features: training the stages on a sample, and applying them to any others."""
 
 from functools import partial
-from typing import Protocol
+from typing import Self
 
-from clustering.engine import fusion, matching, rendering, shape_code, temporal_code
-from clustering.engine.archive import Arrays, nested, part
-from clustering.engine.batch import Batch, prepare
-from clustering.engine.recipes import recipe_for
+from clustering.engine.archive import Arrays, flatten, unflatten
+from clustering.engine.features.fusion import Fusion
+from clustering.engine.fitted import Fitted
+from clustering.engine.learned.gru_autoencoder import GruEncoder
+from clustering.engine.learned.keypoint_matching import KeypointReferences
+from clustering.engine.learned.rendering import Renderer
+from clustering.engine.learned.shape_autoencoder import ShapeEncoder
+from clustering.engine.learned.training import one_thread_per_operation
+from clustering.engine.preprocessing.batch import Batch, Frame
+from clustering.engine.recipes import Recipe, recipe_for
 from clustering.engine.settings import Settings
 from clustering.engine.stages import Progress, StageRunner, ignore_progress, progress_between, run_quietly
-from clustering.engine.training import one_thread_per_operation
 from clustering.tracks.arrays import Tracks
 
-
-class FeatureStage(Protocol):
-    def fit(self, batch: Batch, progress: Progress) -> Arrays: ...
-
-    def apply(self, model: Arrays, batch: Batch, progress: Progress) -> Arrays: ...
-
-
+Stage = Renderer | KeypointReferences | ShapeEncoder | GruEncoder | Fusion
 # Each stage, with the share of its progress bar that fitting takes.
-FEATURE_STAGES: dict[str, tuple[FeatureStage, float]] = {
-    "render": (rendering, 0),
-    "match": (matching, 0),
-    "shape": (shape_code, 0.9),
-    "temporal": (temporal_code, 0.9),
-    "fusion": (fusion, 0.5),
+STAGES: dict[str, tuple[type[Stage], float]] = {
+    "render": (Renderer, 0),
+    "match": (KeypointReferences, 0),
+    "shape": (ShapeEncoder, 0.9),
+    "temporal": (GruEncoder, 0.9),
+    "fusion": (Fusion, 0.5),
 }
 
 
-@one_thread_per_operation()
-def learn_features(
-    sample: Tracks, settings: Settings, run_stage: StageRunner = run_quietly
-) -> tuple[Batch, Arrays]:
-    """Trains every stage before K-means on shuffled tracks. Gives the batch with all outputs, and the model."""
-    frame: Arrays = {}
-    batch = Batch(settings, recipe_for(settings), prepare(sample, settings, frame))
-    model = nested("frame", frame)
+class Encoder(Fitted):
+    """Every stage before K-means, with the settings and the recipe that they were trained by."""
 
-    def work(stage: FeatureStage, fitting: float, progress: Progress) -> Arrays:
-        fitted = stage.fit(batch, progress_between(progress, 0, fitting))
-        outputs = stage.apply(fitted, batch, progress_between(progress, fitting, 1))
-        return nested("model", fitted) | nested("output", outputs)
+    settings: Settings
+    recipe: Recipe
+    frame: Frame
+    render: Renderer
+    match: KeypointReferences
+    shape: ShapeEncoder
+    temporal: GruEncoder
+    fusion: Fusion
 
-    for name, (stage, fitting) in FEATURE_STAGES.items():
-        result = run_stage(name, partial(work, stage, fitting))
-        model |= nested(name, part("model", result))
-        batch.arrays.update(part("output", result))
-    return batch, model
+    @classmethod
+    @one_thread_per_operation()
+    def fit_transform(
+        cls, sample: Tracks, settings: Settings, run_stage: StageRunner = run_quietly
+    ) -> tuple[Self, Batch]:
+        """Trains on shuffled tracks. The batch has the outputs of every stage."""
+        frame, arrays = Frame.fit_transform(sample, settings)
+        batch = Batch(settings, recipe_for(settings), arrays)
 
+        def work(kind: type[Stage], fitting: float, progress: Progress) -> Arrays:
+            stage = kind.fit(batch, progress_between(progress, 0, fitting))
+            return flatten(
+                [stage.model_dump(), stage.transform(batch, progress_between(progress, fitting, 1))]
+            )
 
-@one_thread_per_operation()
-def encode(tracks: Tracks, model: Arrays, settings: Settings) -> Batch:
-    """The outputs of every stage before K-means, with no training."""
-    batch = Batch(settings, recipe_for(settings), prepare(tracks, settings, part("frame", model)))
-    for name, (stage, _) in FEATURE_STAGES.items():
-        batch.arrays.update(stage.apply(part(name, model), batch, ignore_progress))
-    return batch
+        stages = {}
+        for name, (kind, fitting) in STAGES.items():
+            stages[name], outputs = unflatten(run_stage(name, partial(work, kind, fitting)))
+            batch.arrays.update(outputs)
+        return cls(settings=settings, recipe=batch.recipe, frame=frame, **stages), batch
+
+    @one_thread_per_operation()
+    def transform(self, tracks: Tracks) -> Batch:
+        batch = Batch(self.settings, self.recipe, self.frame.transform(tracks, self.settings))
+        for name in STAGES:
+            batch.arrays.update(getattr(self, name).transform(batch, ignore_progress))
+        return batch

@@ -1,7 +1,7 @@
 """What differs between the methods, and between the meanings of "alike". docs/method.md gives the reasons."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from clustering.engine.settings import Settings
@@ -9,26 +9,46 @@ from clustering.engine.settings import Settings
 
 @dataclass(frozen=True)
 class Recipe:
+    """A model stores its recipe, so the values here bear only on new training."""
+
     # What is drawn: the path stretched to fill the image, north up, in its standard pose, or speed over time.
     drawing: Literal["stretched", "north_up", "posed", "speed"]
     # What the GRU reads: every attribute zero-padded, or the channels that suit one `by`.
     sequence: Literal["padded", "route", "shape", "behaviour"]
-    # The views that are fused, and the weight of each.
+    # The feature sets that are fused, and the weight of each.
     weights: Mapping[str, float]
+    # The weight of each measure within the feature set "kinematics".
+    kinematics_weights: Mapping[str, float] = field(default_factory=dict)
     # The strongest keypoints matched softly in place, or all above a threshold matched anywhere.
     soft_matching: bool = True
     # Whether the convolutional autoencoders have a linear path, and keep distances.
     keep_distances: bool = True
     # Whether features are whitened and smoothed over neighbours before K-means.
     refine: bool = True
-    # Numbers in the shape and temporal codes, in each view as it is fused, and in the fused code.
+    # Numbers in the shape and temporal codes, in each feature set as it is fused, and in the fused code.
     code_size: int = 32
-    view_size: int = 64
+    set_size: int = 64
     fused_size: int = 64
     training_steps: int = 40
-    # How readily a chosen k grows; see `choosing_k.choose_k`.
+    # How readily a chosen k grows; see `select_k.choose_k`.
     k_eagerness: float = 2
 
+
+# Each measure is in its natural unit, so that one which hardly varies in a dataset is not blown up.
+KINEMATICS_WEIGHTS = {
+    "speed": 1,
+    "cruising": 1,
+    "restlessness": 5,
+    "turning": 0.25,
+    "stops": 0.55,
+    "surges": 0.6,
+    "surge_rate": 0.5,
+    "duration": 0.85,
+    "climb": 0.7,
+    "profile": 0.35,
+    "trend": 1,
+    "straightness": 1,
+}
 
 PAPER = Recipe(
     drawing="stretched",
@@ -37,7 +57,7 @@ PAPER = Recipe(
     soft_matching=False,
     keep_distances=False,
     refine=False,
-    view_size=32,
+    set_size=32,
     fused_size=16,
     training_steps=300,
 )
@@ -55,7 +75,10 @@ FUSED = {
         | {"footprint": 1.1, "gru": 0.3, "surf": 0.7},
     ),
     "behaviour": Recipe(
-        drawing="speed", sequence="behaviour", weights={"manner": 1, "gru": 0.2, "surf": 0.1}
+        drawing="speed",
+        sequence="behaviour",
+        weights={"kinematics": 1, "gru": 0.2, "surf": 0.1},
+        kinematics_weights=KINEMATICS_WEIGHTS,
     ),
 }
 
@@ -64,7 +87,7 @@ def recipe_for(settings: Settings) -> Recipe:
     return PAPER if settings.method == "paper" else FUSED[settings.by]
 
 
-VIEW_TITLES = {
+FEATURE_SET_TITLES = {
     "flow": "Places passed, and which way",
     "ends": "Start and end",
     "near_ends": "Start and end, close up",
@@ -75,7 +98,7 @@ VIEW_TITLES = {
     "curvature": "Curvature",
     "outline_ranks": "Nearest outlines",
     "bends": "Bends",
-    "manner": "Speed, stops and turning",
+    "kinematics": "Speed, stops and turning",
     "gru": "Sequence (GRU)",
     "surf": "Image keypoints",
 }

@@ -1,7 +1,10 @@
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from clustering.engine.archive import Arrays
 from clustering.tracks.arrays import Array
+
+if TYPE_CHECKING:
+    from clustering.engine.model import Model
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Clustering(Assignment):
     representatives: Array  # (k,) the index of each cluster's most central track
     k_evidence: Array  # rows of (k, score), where the best scores 1
     order: Array  # (n,) the shuffled order in which the engine saw the tracks
-    model: Arrays  # all that placing new tracks needs
+    model: "Model"
 
     @property
     def k(self) -> int:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from clustering.tracks.errors import InputError
+from clustering.errors import InputError, validation_sentence
 
 By = Literal["route", "shape", "behaviour"]
 Method = Literal["fused", "paper"]
@@ -56,9 +56,4 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            fault = error.errors()[0]
-            reason = fault["msg"].removeprefix("Value error, ")
-            text = (
-                f"{fault['loc'][0]} {reason.removeprefix('Input ')}" if fault["loc"] else reason.capitalize()
-            )
-            raise InputError(f"{text}.") from None
+            raise InputError(validation_sentence(error.errors()[0])) from None

@@ -6,9 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from clustering.engine.archive import Arrays
-from clustering.engine.encoding import encode
-from clustering.engine.settings import Settings
+from clustering.engine.encoding import Encoder
 from clustering.engine.stages import Progress
 from clustering.tracks.arrays import Array, Tracks
 
@@ -25,10 +23,8 @@ class Source(Protocol):
 
     def take(self, rows: Array) -> Tracks: ...
 
-    def features(
-        self, blocks: Sequence[Array], model: Arrays, settings: Settings, progress: Progress
-    ) -> list[Array]:
-        """The features that `encode` gives for each block of rows."""
+    def features(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Array]:
+        """The features that the encoder gives for each block of rows."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +40,10 @@ class InMemory:
     def take(self, rows: Array) -> Tracks:
         return self.tracks.take(rows)
 
-    def features(
-        self, blocks: Sequence[Array], model: Arrays, settings: Settings, progress: Progress
-    ) -> list[Array]:
+    def features(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Array]:
         found = []
         for rows in blocks:
-            found.append(encode(self.take(rows), model, settings)["features"])
+            found.append(encoder.transform(self.take(rows))["features"])
             progress(len(found) / len(blocks))
         return found
 

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 from sklearn.cluster import KMeans
 
-from clustering.engine import fusion, partition
-from clustering.engine.batch import Batch
-from clustering.engine.encoding import learn_features
-from clustering.engine.recipes import VIEW_TITLES, Recipe
+from clustering.engine.cluster.kmeans import KMeansPartition
+from clustering.engine.encoding import Encoder
+from clustering.engine.features.fusion import Fusion
+from clustering.engine.preprocessing.batch import Batch
+from clustering.engine.recipes import FEATURE_SET_TITLES, Recipe
 from clustering.engine.settings import By, Method, Settings
 from clustering.engine.sources import shuffled_order
 from clustering.engine.stages import ignore_progress
@@ -49,15 +50,15 @@ class Trial:
         return self.unshuffled(KMeans(self.k, n_init=10, random_state=self.seed).fit_predict(features))
 
     def own_partition(self, features: Array, recipe: Recipe) -> Array:
-        model = partition.fit(features, self.k, recipe, ignore_progress)
-        return self.unshuffled(partition.apply(model, features)["label"])
+        partition = KMeansPartition.fit(features, self.k, recipe, ignore_progress)
+        return self.unshuffled(partition.assign(features)["label"])
 
     def unshuffled(self, labels: Array) -> Array:
         return labels[np.argsort(self.order)]
 
     def _features(self, method: Method) -> Batch:
         settings = Settings(by=self.by, method=method, seed=self.seed)
-        return learn_features(self.tracks.take(self.order), settings)[0]
+        return Encoder.fit_transform(self.tracks.take(self.order), settings)[1]
 
 
 Results = Iterator[tuple[str, Array]]
@@ -96,15 +97,15 @@ def ablation(trial: Trial) -> Results:
 
     def fused_with(recipe: Recipe) -> Array:
         batch = replace(trial.ours, recipe=recipe)
-        features = fusion.apply(fusion.fit(batch, ignore_progress), batch, ignore_progress)["features"]
+        features = Fusion.fit(batch, ignore_progress).transform(batch, ignore_progress)["features"]
         return trial.own_partition(features, recipe)
 
     yield "Everything", trial.own_partition(trial.ours["features"], whole)
     for left_out in whole.weights:
         weights = {name: weight for name, weight in whole.weights.items() if name != left_out}
-        yield f"Without: {VIEW_TITLES[left_out]}", fused_with(replace(whole, weights=weights))
+        yield f"Without: {FEATURE_SET_TITLES[left_out]}", fused_with(replace(whole, weights=weights))
     for alone in ("surf", "gru"):
-        yield f"Only: {VIEW_TITLES[alone]}", fused_with(replace(whole, weights={alone: 1}))
+        yield f"Only: {FEATURE_SET_TITLES[alone]}", fused_with(replace(whole, weights={alone: 1}))
     yield "Fusion left untrained", fused_with(replace(whole, training_steps=0))
     yield (
         "No whitening or smoothing",

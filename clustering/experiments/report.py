@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from clustering.experiments.running import Score
-from clustering.formats.cells import inert_cell
+from clustering.formats.writers.spreadsheet_cells import inert_cell
 
 MEASURES = {"purity": "Purity", "kl": "KL divergence", "ari": "ARI", "nmi": "NMI"}
 TITLES = {

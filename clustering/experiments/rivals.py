@@ -5,12 +5,12 @@ from dtaidistance import dtw_ndim
 from scipy.cluster.hierarchy import ward
 from torch import Tensor, nn
 
-from clustering.engine import matching, rendering, temporal_code
-from clustering.engine.batch import Batch
+from clustering.engine.cluster.refinement import cut
+from clustering.engine.learned import gru_autoencoder, keypoint_matching, rendering
+from clustering.engine.learned.training import Autoencoder, encode, seeded, train
 from clustering.engine.parallel import map_chunks
-from clustering.engine.refinement import cut
+from clustering.engine.preprocessing.batch import Batch
 from clustering.engine.stages import ignore_progress
-from clustering.engine.training import Autoencoder, encode, seeded, train
 from clustering.tracks.arrays import Array
 
 
@@ -31,11 +31,9 @@ def mfa_code(batch: Batch) -> Array:
     )
     codes = []
     for values in groups:
-        inputs = temporal_code.padded(
-            temporal_code.fit_padding(values, batch["duration"]), values, batch["duration"]
-        )
-        weights = temporal_code.fit_network(inputs, batch, ignore_progress)
-        codes.append(temporal_code.apply_network(weights, inputs, batch, ignore_progress))
+        inputs = gru_autoencoder.Padding.fit(values, batch["duration"]).transform(values, batch["duration"])
+        weights = gru_autoencoder.fit_network(inputs, batch, ignore_progress)
+        codes.append(gru_autoencoder.apply_network(weights, inputs, batch, ignore_progress))
     return np.hstack(codes)
 
 
@@ -77,9 +75,11 @@ def image_code(batch: Batch) -> Array:
 
 def similarity_matrix(batch: Batch) -> Array:
     """Every track matched against every track, instead of against 100 references."""
-    vectors = matching.keypoint_vectors(batch)
+    vectors = keypoint_matching.keypoint_vectors(batch)
 
     def columns(references: slice) -> Array:
-        return matching.Matcher(vectors[references], batch.recipe.soft_matching).similarities(vectors)
+        return keypoint_matching.Matcher(vectors[references], batch.recipe.soft_matching).similarities(
+            vectors
+        )
 
-    return np.hstack(map_chunks(columns, len(batch), matching.REFERENCES))
+    return np.hstack(map_chunks(columns, len(batch), keypoint_matching.REFERENCES))

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustering.engine.scores import label_scores
+from clustering.engine.analysis.scores import label_scores
+from clustering.engine.learned.training import one_thread_per_operation
 from clustering.engine.settings import MAX_K, By
 from clustering.engine.sources import TRAINING_TRACKS, shuffled_order
-from clustering.engine.training import one_thread_per_operation
+from clustering.errors import InputError
 from clustering.experiments.comparisons import EXPERIMENTS, Trial
 from clustering.tracks.arrays import Tracks
-from clustering.tracks.errors import InputError
 
 
 class Score(NamedTuple):

@@ -9,19 +9,24 @@ from itertools import chain, islice, takewhile
 import numpy as np
 import polars as pl
 
-from clustering.formats.columns import find_column
-from clustering.formats.coordinates import check_axes_by_heading, check_degrees, set_aside_impossible
 from clustering.formats.limits import LimitError
-from clustering.formats.numerals import is_blank, parse_degrees, parse_numbers
 from clustering.formats.options import IN_SI, Role
-from clustering.formats.packed import LAT, LON, VERTEX, unpack_positions
-from clustering.formats.plan import Plan
-from clustering.formats.planning import make_plan
-from clustering.formats.projections import to_degrees
+from clustering.formats.parsing.coordinates import (
+    check_axes_by_heading,
+    check_degrees,
+    set_aside_impossible,
+    within_180,
+)
+from clustering.formats.parsing.numbers import is_blank, parse_degrees, parse_numbers
+from clustering.formats.parsing.packed_coordinates import LAT, LON, VERTEX, unpack_positions
+from clustering.formats.parsing.projections import to_degrees
+from clustering.formats.parsing.time_zones import settle_repeated_hour, to_utc
+from clustering.formats.parsing.times import parse_times
+from clustering.formats.schema.columns import find_column
+from clustering.formats.schema.detected import DetectedSchema
+from clustering.formats.schema.plan import Plan
+from clustering.formats.schema.planning import make_plan
 from clustering.formats.table import FAULT, LINE, PART, Source, Table, as_text, literal_name
-from clustering.formats.times import parse_times
-from clustering.formats.understanding import Understanding
-from clustering.formats.zones import settle_repeated_hour, to_utc
 from clustering.tracks.arrays import SAMPLE, Array
 from clustering.tracks.positions import Label, Positions
 from clustering.tracks.reasons import Reason
@@ -31,7 +36,9 @@ QUOTED_VALUES = 10_000
 LONGEST_KEY = 500
 
 
-def convert(table: Table, source: Source, room: int, enough: float) -> tuple[Positions, Understanding] | None:
+def convert(
+    table: Table, source: Source, room: int, enough: float
+) -> tuple[Positions, DetectedSchema] | None:
     """The table's positions, and how they were read; None if it has no rows.
 
     More than `room` rows are refused. Reading stops early, at the end of a frame, once there are `enough`.
@@ -53,25 +60,25 @@ def convert(table: Table, source: Source, room: int, enough: float) -> tuple[Pos
     positions = Positions.join(map(converter.convert, wanted))
     positions = replace(positions, labels=converter.labels)
 
-    shown = plan.shown
-    if shown.adjustable:
+    schema = plan.schema
+    if schema.adjustable:
         check_degrees(positions, plan.options.axes, source.name)
-    shown.notes += set_aside_impossible(positions, plan.layout)
-    if shown.adjustable and not (plan.options.axes or shown.crs or table.geometry):
+    schema.notes += set_aside_impossible(positions, plan.layout)
+    if schema.adjustable and not (plan.options.axes or schema.crs or table.geometry):
         check_axes_by_heading(positions, source.name)
     if converter.repeated_hour:
         settle_repeated_hour(positions, *map(np.concatenate, zip(*converter.repeated_hour, strict=True)))
     if plan.local_ids:
         positions = _with_local_keys(positions, source.name, named="id" in plan.roles)
-    if shown.timezone and shown.timezone == plan.layout.timezone != plan.options.timezone:
-        shown.notes.append(f"Times were read in {shown.timezone}, the zone of {shown.layout} files.")
+    if schema.timezone and schema.timezone == plan.layout.timezone != plan.options.timezone:
+        schema.notes.append(f"Times were read in {schema.timezone}, the zone of {schema.layout} files.")
     for column, (count, example) in converter.unread.items():
-        shown.notes.append(
+        schema.notes.append(
             f"Column {column!r} was left empty where it is no number, as in {example!r} ({count:,})."
         )
-    if "time" not in shown.columns and "date" not in shown.columns and shown.adjustable:
-        shown.notes.append("No column holds a time, so positions keep file order.")
-    return positions, shown
+    if "time" not in schema.columns and "date" not in schema.columns and schema.adjustable:
+        schema.notes.append("No column holds a time, so positions keep file order.")
+    return positions, schema
 
 
 class _Converter:
@@ -92,7 +99,7 @@ class _Converter:
             if frame[VERTEX].max() and PART not in frame.columns:
                 frame = frame.with_columns(("line " + pl.col(LINE).cast(pl.String)).alias(PART))
         if self.rows + len(frame) > self.room:
-            raise LimitError(f"{plan.shown.file} takes the upload over the limit on rows. Split it up.")
+            raise LimitError(f"{plan.schema.file} takes the upload over the limit on rows. Split it up.")
         self.samples = np.empty(len(frame), SAMPLE)
         self.faults = np.zeros(len(frame), np.uint8)
         if FAULT in frame.columns:
@@ -128,13 +135,13 @@ class _Converter:
     def _read_coordinates(self, frame: pl.DataFrame) -> None:
         plan = self.plan
         names = [LAT, LON] if LAT in frame.columns else [plan.roles["lat"][0], plan.roles["lon"][0]]
-        columns = [frame[name] for name in (names[::-1] if plan.shown.axes == "swapped" else names)]
+        columns = [frame[name] for name in (names[::-1] if plan.schema.axes == "swapped" else names)]
         lat, lon = (self._degrees(frame, column) for column in columns)
         for column, values in zip(columns, (lat, lon), strict=True):
             self._rule_out_unreadable(column, values, Reason.UNREADABLE_POSITION)
-        if plan.shown.crs not in (None, "EPSG:4326"):
+        if plan.schema.crs not in (None, "EPSG:4326"):
             self._rule_out((lat == 0) & (lon == 0), Reason.ZERO_POSITION)
-            lon, lat = to_degrees(lon, lat, str(plan.shown.crs))
+            lon, lat = to_degrees(lon, lat, str(plan.schema.crs))
         self.samples["lat"], self.samples["lon"] = lat, lon
         self._rule_out(np.isnan(self._without_codes(lat, "lat")), Reason.NO_POSITION)
         self._rule_out(np.isnan(self._without_codes(lon, "lon")), Reason.NO_POSITION)
@@ -147,19 +154,17 @@ class _Converter:
         if column.name not in self.plan.negated:
             return values
         # Degrees west may run on to 360.
-        return np.where(
-            (values > 180) & (values <= 360) & (column.name == self.plan.column("lon")), 360 - values, -values
-        )
+        return -(within_180(values) if column.name == self.plan.column("lon") else values)
 
     def _read_times(self, frame: pl.DataFrame) -> None:
         plan = self.plan
         if (column := plan.times(frame)) is None:
             self.samples["time"] = np.nan
             return
-        seconds, local = parse_times(column, plan.shown.day_order, plan.time_unit)
+        seconds, local = parse_times(column, plan.schema.day_order, plan.time_unit)
         self._rule_out_unreadable(column, seconds, Reason.UNREADABLE_TIME)
         if local.any():
-            plan.shown.timezone = plan.zone
+            plan.schema.timezone = plan.zone
             if plan.zone_offset is not None:
                 seconds[local] -= plan.zone_offset
             else:
@@ -176,10 +181,10 @@ class _Converter:
         self.samples["time"] = seconds
 
     def _read_measurements(self, frame: pl.DataFrame) -> None:
-        shown, layout = self.plan.shown, self.plan.layout
+        schema, layout = self.plan.schema, self.plan.layout
         scales: dict[Role, float] = {
-            "altitude": IN_SI[shown.altitude_unit],
-            "speed": IN_SI[shown.speed_unit],
+            "altitude": IN_SI[schema.altitude_unit],
+            "speed": IN_SI[schema.speed_unit],
             "heading": 1,
         }
         for role, scale in scales.items():
@@ -211,11 +216,11 @@ class _Converter:
         part = PART if PART in frame.columns else None
         id_column = plan.column("id")
         # With no times to tell them apart, each line that a file draws for an object is a trip.
-        untimed = VERTEX in frame.columns or not plan.shown.columns.keys() & {"time", "date"}
+        untimed = VERTEX in frame.columns or not plan.schema.columns.keys() & {"time", "date"}
         trip_column = plan.column("trip") or (part if id_column and untimed else None)
         blank = self.unreadable.clear(len(frame))
         texts = [frame[name] if name else blank for name in (id_column or part, trip_column)]
-        texts += [self.unreadable, *(frame[name] for name in plan.shown.attributes)]
+        texts += [self.unreadable, *(frame[name] for name in plan.schema.attributes)]
         cells = pl.DataFrame({str(i): column for i, column in enumerate(texts)})
 
         varying = [name for name in cells.columns if cells[name].null_count() < len(cells)] or ["0"]
@@ -230,15 +235,15 @@ class _Converter:
         return label_of
 
     def _label_numbers(self, distinct: pl.DataFrame) -> Iterator[int]:
-        shown = self.plan.shown
+        schema = self.plan.schema
         for row in distinct.iter_rows():
             number = self.label_numbers.setdefault(row, len(self.labels))
             if number == len(self.labels):
                 name, trip, unreadable, *values = (value or "" for value in row)
-                attributes = tuple(pair for pair in zip(shown.attributes, values, strict=True) if pair[1])
+                attributes = tuple(pair for pair in zip(schema.attributes, values, strict=True) if pair[1])
                 # A database index cannot hold a very long key.
                 key = name if len(name) <= LONGEST_KEY else hashlib.sha256(name.encode()).hexdigest()
-                self.labels.append(Label(shown.file, key, name, trip, attributes, unreadable))
+                self.labels.append(Label(schema.file, key, name, trip, attributes, unreadable))
             yield number
 
 

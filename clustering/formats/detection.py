@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import PurePath
 
-from clustering.formats.columns import names_a_position
+from clustering.errors import InputError
 from clustering.formats.options import ReadOptions
+from clustering.formats.schema.columns import names_a_position
 from clustering.formats.table import Source, Table
-from clustering.tracks.errors import InputError
 
 HEAD_BYTES = 16384
 _START = rb"\A(\xef\xbb\xbf)?\s*"
@@ -16,10 +16,10 @@ _START = rb"\A(\xef\xbb\xbf)?\s*"
 _READERS = (
     (rb"\APAR1", "parquet"),
     (rb"\APK\x03\x04", "spreadsheets"),
-    (rb"\A(SQLite format 3\x00|\x00\x00\x27\x0a)", "layers"),
+    (rb"\A(SQLite format 3\x00|\x00\x00\x27\x0a)", "gis_layers"),
     (rb"(?s)\A.{8}\.FIT", "fit"),
-    (_START + rb"<[?!a-zA-Z]|\A(\xff\xfe<\x00|\xfe\xff\x00<)", "markup"),
-    (_START + rb'\x1e?(\{\s*["}]|\[\s*[\[\]{])', "records"),
+    (_START + rb"<[?!a-zA-Z]|\A(\xff\xfe<\x00|\xfe\xff\x00<)", "gpx_tcx"),
+    (_START + rb'\x1e?(\{\s*["}]|\[\s*[\[\]{])', "json_records"),
     (_START + rb"(?i:Geolife trajectory)", "geolife"),
     (rb"!\w\wVD[MO],\d", "ais"),
     (rb"\$G[A-Z](RMC|GGA|GLL|GSV|GSA),", "nmea"),
@@ -27,7 +27,13 @@ _READERS = (
     (rb"[A-Z]{2}\d{6}[,;\t].{1,60}\s+\d{8}[,;\t]\s*\d{1,4}[,;\t].{1,20}\d[NS][,;\t]", "hurdat"),
 )
 # A file that starts like none of those gets the complaint of the reader that its name promises.
-_BY_SUFFIX = {".json": "records", ".geojson": "records", ".gpx": "markup", ".kml": "markup", ".tcx": "markup"}
+_BY_SUFFIX = {
+    ".json": "json_records",
+    ".geojson": "json_records",
+    ".gpx": "gpx_tcx",
+    ".kml": "gpx_tcx",
+    ".tcx": "gpx_tcx",
+}
 
 
 def read_tables(source: Source) -> Iterator[Table]:
@@ -38,7 +44,7 @@ def read_tables(source: Source) -> Iterator[Table]:
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source.name} is an old or password-protected workbook. Save it as .xlsx or CSV.")
     reader = _reader(head, source.name)
-    tables: Iterator[Table] = import_module(f"clustering.formats.{reader}").read(source)
+    tables: Iterator[Table] = import_module(f"clustering.formats.readers.{reader}").read(source)
     return tables
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from clustering.tracks.errors import InputError
+from clustering.errors import InputError
 
 GB = 10**9
 

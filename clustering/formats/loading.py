@@ -3,7 +3,7 @@
 reading = read_file(path, "monday.csv.gz", ReadOptions())       # may raise a QuestionError
 reading.understood                                              # columns, units and zone, for a preview
 reading.positions                                               # to store: see clustering.tracks.positions
-built = build_tracks([reading.positions], CleaningOptions())    # see clustering.tracks.building
+built = build_tracks([reading.positions], CleaningOptions())    # see clustering.tracks.cleaning.building
 """
 
 import math
@@ -13,25 +13,25 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from clustering.errors import InputError
 from clustering.formats.conversion import convert
 from clustering.formats.detection import read_tables
 from clustering.formats.limits import LimitError, Limits, check_bytes
 from clustering.formats.options import QuestionError, ReadOptions, Recall, recall_nothing
+from clustering.formats.schema.detected import DetectedSchema, merged
 from clustering.formats.table import LoosePartError, Source
-from clustering.formats.understanding import Understanding, merged
 from clustering.formats.unpacking import Member, Unpacker
 from clustering.tracks.arrays import Tracks
-from clustering.tracks.building import Built, build_tracks
-from clustering.tracks.errors import InputError
-from clustering.tracks.options import CleaningOptions
+from clustering.tracks.cleaning.building import BuiltTracks, build_tracks
+from clustering.tracks.cleaning.options import CleaningOptions
+from clustering.tracks.cleaning.report import ImportReport, counted
 from clustering.tracks.positions import Positions
-from clustering.tracks.report import ImportReport, counted
 
 
 @dataclass(frozen=True)
 class Reading:
     positions: Positions
-    understood: list[Understanding]
+    understood: list[DetectedSchema]
     # Why each file of an archive that held no positions was passed over.
     skipped: list[str]
     # False if a preview may have stopped before the end.
@@ -65,7 +65,7 @@ def read_file(
             f"{name} is a folder. Name its files, or zip it." if path.is_dir() else f"{name} is not a file."
         )
     check_bytes(path.stat().st_size, limits.file_bytes, name)
-    understood: list[Understanding] = []
+    understood: list[DetectedSchema] = []
     skipped: list[InputError] = []
 
     def advance(member: Member, share: float) -> None:
@@ -89,8 +89,8 @@ def read_file(
                     raise
                 skipped.append(error)
                 continue
-            for positions, shown in tables:
-                understood.append(shown)
+            for positions, schema in tables:
+                understood.append(schema)
                 rows += len(positions)
                 yield positions
             if rows >= enough:
@@ -127,7 +127,7 @@ def read_with_what_fits(
 
 def read_and_build(
     paths: Sequence[Path], read: ReadOptions, cleaning: CleaningOptions
-) -> tuple[list[Understanding], Built, ImportReport]:
+) -> tuple[list[DetectedSchema], BuiltTracks, ImportReport]:
     readings = [read_file(path, str(path), read) for path in paths]
     built = build_tracks([reading.positions for reading in readings], cleaning)
     report = built.report()

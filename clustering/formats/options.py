@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from clustering.tracks.errors import InputError
-from clustering.tracks.options import CleaningOptions
+from clustering.errors import InputError, validation_sentence
+from clustering.tracks.cleaning.options import CleaningOptions
 
 Role = Literal["id", "trip", "time", "date", "lat", "lon", "position", "altitude", "speed", "heading"]
 DayOrder = Literal["day-first", "month-first", "year-first"]
@@ -137,9 +137,7 @@ def parse_options(
     try:
         return ReadOptions(**read), CleaningOptions(**cleaning)
     except ValidationError as error:
-        problem = error.errors()[0]
-        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-        raise InputError(f"{spell(str(problem['loc'][0]))}: {message}.") from None
+        raise InputError(validation_sentence(error.errors()[0], spell)) from None
 
 
 class QuestionError(InputError):

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from clustering.errors import InputError
 from clustering.formats.limits import LimitError, Limits
 from clustering.formats.loading import Reading, read_file, read_with_what_fits
 from clustering.formats.options import QuestionError, ReadOptions
-from clustering.formats.understanding import Extent, Understanding, merged
-from clustering.tracks.building import Built, build_tracks
-from clustering.tracks.errors import InputError
-from clustering.tracks.options import CleaningOptions
+from clustering.formats.schema.detected import DetectedSchema, Extent, merged
+from clustering.tracks.cleaning.building import BuiltTracks, build_tracks
+from clustering.tracks.cleaning.options import CleaningOptions
 
 ROWS = 150_000
 # A preview runs while someone waits, so it parses only small documents.
@@ -55,13 +55,13 @@ class Preview:
         return preview
 
     @property
-    def understood(self) -> list[Understanding]:
+    def understood(self) -> list[DetectedSchema]:
         return merged(one for reading in self.readings for one in reading.understood)
 
     @property
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for reading in self.readings for note in reading.notes()))
 
-    def build(self, cleaning: CleaningOptions) -> tuple[Built, Extent]:
+    def build(self, cleaning: CleaningOptions) -> tuple[BuiltTracks, Extent]:
         built = build_tracks([reading.positions for reading in self.readings], cleaning)
         return built, Extent.of(built.positions)

@@ -9,10 +9,10 @@ from typing import Any, TextIO
 
 import polars as pl
 
-from clustering.formats.layouts import Layout
+from clustering.errors import InputError
 from clustering.formats.limits import LimitError, Limits, check_bytes
 from clustering.formats.options import ROLES, QuestionError, ReadOptions, Recall, Role, recall_nothing
-from clustering.tracks.errors import InputError
+from clustering.formats.providers import Layout
 
 # Where the row is in its file: its line, or its number among the rows, features or records.
 LINE = "\0line"

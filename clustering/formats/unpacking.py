@@ -17,9 +17,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from clustering.errors import InputError
 from clustering.formats.detection import HEAD_BYTES, is_lines
 from clustering.formats.limits import LimitError, Limits, check_bytes
-from clustering.tracks.errors import InputError
 
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,

@@ -9,15 +9,16 @@ from django.db import Error, connection, transaction
 from django.db.models import DateTimeField, Func, Q, QuerySet
 from django.utils import timezone
 
+from clustering.errors import InputError
 from clustering.jobs.broadcast import announce
-from clustering.jobs.causes import DISK_FULL, is_disk_full, is_out_of_memory, is_passing
-from clustering.jobs.locks import is_held, job_lock
-from clustering.jobs.notices import tell_of_failure
-from clustering.jobs.queue import QUICK_KINDS, enqueue, enqueue_on_commit
-from clustering.jobs.tracking import JobStoppedError, Tracker
+from clustering.jobs.context import JobContext, JobStoppedError
+from clustering.jobs.failure_causes import DISK_FULL, is_disk_full, is_out_of_memory, is_transient
+from clustering.jobs.locks import is_locked_by_worker, job_lock
+from clustering.jobs.notices import notify_of_failure
+from clustering.jobs.queue import enqueue, enqueue_on_commit
 from clustering.models import Job
+from clustering.models.job_kinds import TRACK_KINDS
 from clustering.models.jobs import RETRYABLE, UNFINISHED, State
-from clustering.tracks.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ NO_MEMORY = "The server ran out of memory during this job."
 CRASHED = "Something went wrong on the server. The worker's log has the details."
 
 
-def execute(job_id: UUID, handlers: Mapping[str, Callable[[Tracker], None]]) -> Job | None:
+def execute(job_id: UUID, handlers: Mapping[str, Callable[[JobContext], None]]) -> Job | None:
     """Makes one attempt at a job, and returns it. A stale or doubled message does nothing."""
     with job_lock(job_id) as locked:
         job = _claim(job_id) if locked else None
@@ -42,14 +43,14 @@ def execute(job_id: UUID, handlers: Mapping[str, Callable[[Tracker], None]]) -> 
             _fail(job, KEPT_STOPPING)
         else:
             _attempt(job, handlers[job.kind])
-    enqueue_unheld(Job.objects.filter(dataset=job.dataset_id))
+    enqueue_unclaimed(Job.objects.filter(dataset=job.dataset_id))
     return job
 
 
-def enqueue_unheld(jobs: QuerySet[Job]) -> None:
+def enqueue_unclaimed(jobs: QuerySet[Job]) -> None:
     """Sends a message for each of these jobs that could start, and that no worker has."""
     for job in jobs.filter(state__in=UNFINISHED).order_by("queued_at"):
-        if not is_held(job.pk) and not _must_wait(job):
+        if not is_locked_by_worker(job.pk) and not _must_wait(job):
             enqueue(job)
 
 
@@ -58,7 +59,7 @@ def cancel(job: Job) -> None:
     """The worker notices at its next progress report, and keeps nothing but finished stages."""
     if not _cancel(job):
         raise InputError("This job has already finished.")
-    transaction.on_commit(lambda: enqueue_unheld(Job.objects.filter(dataset=job.dataset_id)))
+    transaction.on_commit(lambda: enqueue_unclaimed(Job.objects.filter(dataset=job.dataset_id)))
 
 
 def cancel_all(jobs: QuerySet[Job]) -> None:
@@ -66,7 +67,7 @@ def cancel_all(jobs: QuerySet[Job]) -> None:
         _cancel(job)
 
 
-def excuse(jobs: QuerySet[Job]) -> None:
+def mark_interrupted(jobs: QuerySet[Job]) -> None:
     """If these jobs' attempts come to nothing, that is not held against them."""
     with suppress(Error):
         jobs.update(interrupted=True)
@@ -92,11 +93,11 @@ def _must_wait(job: Job) -> bool:
     removals = Job.objects.filter(
         dataset=job.dataset_id, state=State.RUNNING, track_change__removed__isnull=False
     )
-    if job.kind not in Job.TRACK_KINDS and removals.exists():
+    if not job.spec.changes_tracks and removals.exists():
         return True
-    blocking = Q(kind__in=Job.TRACK_KINDS) | (Q(run__series__runs=job.run_id) if job.run_id else Q())
+    blocking = Q(kind__in=TRACK_KINDS) | (Q(run__series__runs=job.run_id) if job.run_id else Q())
     earlier = Job.objects.filter(dataset=job.dataset_id, state__in=UNFINISHED, queued_at__lt=job.queued_at)
-    return job.kind not in QUICK_KINDS and earlier.filter(blocking).exists()
+    return not job.spec.is_quick and earlier.filter(blocking).exists()
 
 
 @transaction.atomic
@@ -119,16 +120,16 @@ def _database_restarted_during(job: Job) -> bool:
     return Job.objects.filter(pk=job.pk, started_at__lt=database_start).exists()
 
 
-def _attempt(job: Job, handler: Callable[[Tracker], None]) -> None:
+def _attempt(job: Job, handler: Callable[[JobContext], None]) -> None:
     try:
-        handler(Tracker(job))
+        handler(JobContext(job))
     except JobStoppedError:
         pass
     except Exception as error:
-        if is_passing(error):
+        if is_transient(error):
             # Our lock may have gone with the connection. The sweep will start another attempt.
             connection.close_if_unusable_or_obsolete()
-            excuse(job.this_attempt())
+            mark_interrupted(job.this_attempt())
             raise
         _fail(job, _reason(job, error))
 
@@ -146,7 +147,7 @@ def _reason(job: Job, error: Exception) -> str:
 @transaction.atomic
 def _fail(job: Job, message: str) -> None:
     if _end(job, job.this_attempt(), State.FAILED, message):
-        tell_of_failure(job, message)
+        notify_of_failure(job, message)
 
 
 def _cancel(job: Job) -> bool:

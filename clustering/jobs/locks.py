@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import Error, connection
 
 # Left alone, PostgreSQL notices a vanished machine after two hours, and a dead client only between queries.
-WATCHFULNESS = {
+KEEPALIVE_SETTINGS = {
     "tcp_keepalives_idle": "20s",
     "tcp_keepalives_interval": "10s",
     "tcp_keepalives_count": "4",
@@ -27,16 +27,16 @@ def _ask(query: str, *parameters: Any) -> list[tuple[Any, ...]]:
         return list(cursor.fetchall())
 
 
-def watch_connection() -> None:
+def enable_keepalives() -> None:
     """Has PostgreSQL release this connection's locks soon after its process or machine has gone."""
     watch = "SELECT set_config(name, value, false) FROM unnest(%s::text[], %s::text[]) AS each(name, value)"
-    _ask(watch, list(WATCHFULNESS), list(WATCHFULNESS.values()))
+    _ask(watch, list(KEEPALIVE_SETTINGS), list(KEEPALIVE_SETTINGS.values()))
 
 
 @contextmanager
 def job_lock(job_id: UUID) -> Iterator[bool]:
     """Gives whether the lock was free, and if so holds it."""
-    watch_connection()
+    enable_keepalives()
     [(taken,)] = _ask("SELECT pg_try_advisory_lock(%s)", _key(job_id))
     try:
         yield bool(taken)
@@ -47,7 +47,7 @@ def job_lock(job_id: UUID) -> Iterator[bool]:
                 _ask("SELECT pg_advisory_unlock(%s)", _key(job_id))
 
 
-def is_held(job_id: UUID) -> bool:
+def is_locked_by_worker(job_id: UUID) -> bool:
     # Looking, unlike trying the lock, cannot turn away a worker that is just starting the job.
     query = (
         "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND (classid::bigint << 32 | objid::bigint) = %s"

@@ -9,12 +9,12 @@ from django.db import transaction
 
 from clustering.jobs.broadcast import announce
 from clustering.models import Dataset, Job, Stage
+from clustering.models.job_kinds import JobKind
 from clustering.models.jobs import UNFINISHED
 from trajsite.celery import app
 
 logger = logging.getLogger(__name__)
 
-QUICK_KINDS = {Job.Kind.REGROUP, Job.Kind.SPLIT}
 # The sweep sends another message for as long as a job waits, so old ones need not pile up.
 MESSAGE_LIFE_S = 60
 # When large jobs have every long worker, a quick one takes a small job that has waited this long.
@@ -22,7 +22,10 @@ OVERTAKE_AFTER_S = 2
 SMALL_BYTES, SMALL_TRACKS, SMALL_POSITIONS = 20_000_000, 10_000, 3_000_000
 
 
-def create_job(dataset: Dataset, kind: Job.Kind, stage_titles: Mapping[str, str], **subject: Any) -> Job:
+def create_job(
+    dataset: Dataset, kind: JobKind, stage_titles: Mapping[str, str] | None = None, **subject: Any
+) -> Job:
+    """`stage_titles` replace those that the kind gives the same stages."""
     if "run" in subject:
         # A double click places or splits once.
         latest = dataset.jobs.order_by("-queued_at").values("pk")[:1]
@@ -30,8 +33,8 @@ def create_job(dataset: Dataset, kind: Job.Kind, stage_titles: Mapping[str, str]
             return same
     job = Job.objects.create(dataset=dataset, kind=kind, **subject)
     Stage.objects.bulk_create(
-        Stage(job=job, position=position, name=name, title=title)
-        for position, (name, title) in enumerate(stage_titles.items())
+        Stage(job=job, position=position, name=name, title=(stage_titles or {}).get(name, title))
+        for position, (name, title) in enumerate(kind.spec.stages.items())
     )
     enqueue_on_commit(job)
     return job
@@ -43,7 +46,7 @@ def enqueue_on_commit(job: Job) -> None:
 
 
 def enqueue(job: Job) -> None:
-    if job.kind in QUICK_KINDS:
+    if job.spec.is_quick:
         send("clustering.run_job", str(job.pk), "quick")
     else:
         send("clustering.run_job", str(job.pk), "long")

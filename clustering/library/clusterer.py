@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from clustering.engine import pipeline
+from clustering.engine.analysis.scores import score_clustering
+from clustering.engine.model import load_model, save_model
 from clustering.engine.results import Assignment, Clustering
-from clustering.engine.saving import load_model, save_model
-from clustering.engine.scores import score_clustering
 from clustering.engine.settings import By, Detector, Method, Settings
 from clustering.library.reading import TrackSet, make_room, read_tracks
 from clustering.tracks.arrays import Array
@@ -77,7 +77,9 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         settings = Settings.parse(self.settings_.model_dump() | {"k": k})
         other: Self = clone(self).set_params(k=k)
         return other._keep(
-            self.tracks_, settings, pipeline.regroup(found.features, found.order, found.model, settings)
+            self.tracks_,
+            settings,
+            pipeline.regroup(found.features, found.order, found.model.encoder, settings),
         )
 
     def to_frame(self, data: Any = None, geometry: bool = False) -> Any:
@@ -101,12 +103,13 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the file that `load` and `trajsite cluster --model` read. It has no pickle in it."""
         check_is_fitted(self)
-        save_model(Path(path).expanduser(), self.model_, self.settings_)
+        save_model(Path(path).expanduser(), self.model_)
 
     @classmethod
     def load(cls, path: str | PathLike[str], read_options: dict[str, Any] | None = None) -> Self:
         """A clusterer that can place new tracks. The tracks that it was fitted on are not in the file."""
-        model, settings = load_model(Path(path).expanduser())
+        model = load_model(Path(path).expanduser())
+        settings = model.encoder.settings
         loaded = cls(**settings.model_dump(), read_options=read_options)
         loaded.model_, loaded.settings_ = model, settings
         return loaded
@@ -116,7 +119,7 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
 
     def _place(self, tracks: TrackSet) -> Assignment:
         check_is_fitted(self)
-        return pipeline.place(tracks, self.model_, self.settings_)
+        return pipeline.place(tracks, self.model_)
 
     def _found(self) -> Clustering:
         check_is_fitted(self)

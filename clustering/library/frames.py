@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 import shapely
 
-from clustering.tracks.errors import InputError
+from clustering.errors import InputError
 
 
 def is_frame(source: object) -> bool:

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from clustering.errors import InputError
 from clustering.formats.loading import Reading, read_file
 from clustering.formats.options import QuestionError, ReadOptions, parse_options, refuse_unknown
-from clustering.formats.understanding import Understanding
+from clustering.formats.schema.detected import DetectedSchema
 from clustering.library.frames import is_frame, write_frame
 from clustering.tracks.arrays import Array, Tracks
-from clustering.tracks.building import build_tracks
-from clustering.tracks.errors import InputError
+from clustering.tracks.cleaning.building import build_tracks
+from clustering.tracks.cleaning.report import ImportReport, counted
 from clustering.tracks.lines import simplified_lines
-from clustering.tracks.report import ImportReport, counted
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -25,7 +25,7 @@ class TrackSet(Tracks):
     """Cleaned tracks, with the `report` of what was set aside and how the columns were `understood`."""
 
     report: ImportReport = field(default_factory=ImportReport)
-    understood: list[Understanding] = field(default_factory=list)
+    understood: list[DetectedSchema] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<TrackSet: {counted(len(self), 'track')}, {counted(len(self.samples), 'position')}>"
@@ -47,7 +47,7 @@ class TrackSet(Tracks):
             return frame
         import geopandas
 
-        from clustering.formats.map_files import within_one_world
+        from clustering.formats.writers.map_files import within_one_world
 
         return geopandas.GeoDataFrame(frame, geometry=within_one_world(simplified_lines(self)), crs=4326)
 

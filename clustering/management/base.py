@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from clustering.tracks.errors import InputError
+from clustering.errors import InputError
 from trajsite.local.home import StartError
 
 

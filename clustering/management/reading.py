@@ -4,9 +4,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from clustering.errors import InputError
 from clustering.formats.options import NO_COLUMN, ReadOptions, flag, parse_options
-from clustering.tracks.errors import InputError
-from clustering.tracks.options import CleaningOptions
+from clustering.tracks.cleaning.options import CleaningOptions
 
 _GROUPS = (
     (

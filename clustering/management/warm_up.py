@@ -11,7 +11,7 @@ from trajsite.local.compiled import ENGINE, choose_compiled_folder
 def _stamp() -> Path:
     """A file that lies with the compiled code, and is named after all that it was compiled from."""
     digest = hashlib.sha256(f"{ENGINE} {sys.version} {version('numba')}".encode())
-    for source in sorted(ENGINE.glob("*.py")):
+    for source in sorted(ENGINE.rglob("*.py")):
         if b"numba" in (code := source.read_bytes()):
             digest.update(code)
     return choose_compiled_folder() / f"warm-{digest.hexdigest()[:16]}"

@@ -3,9 +3,9 @@ from uuid import UUID
 
 from django.db import models
 
-from clustering.engine.changes import KINDS, Change
+from clustering.engine.analysis.changes import KINDS, Change
 from clustering.models.runs import Cluster, Run, Series
-from clustering.tracks.report import counted
+from clustering.tracks.cleaning.report import counted
 
 TREND_LENGTH = 60
 

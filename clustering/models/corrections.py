@@ -5,9 +5,9 @@ from django.db.models import F, Value
 
 from clustering.models.access import Owned
 from clustering.models.accounts import User
-from clustering.models.bulk import insert_rows
-from clustering.models.runs import UNCHECKED, Cluster, Membership, Run, Series
+from clustering.models.runs import NO_CONSTRAINT, Cluster, Membership, Run, Series
 from clustering.models.tracks import Track
+from clustering.storage.bulk_rows import insert_rows
 
 # The columns of a membership that a correction may change.
 STATE = {"cluster": "cluster_id", "outlier": "outlier", "reviewed": "reviewed"}
@@ -54,6 +54,12 @@ class Correction(Owned):
     def __str__(self) -> str:
         return self.summary
 
+    @classmethod
+    def awaiting_next_run(cls, series: Series) -> models.QuerySet["Correction"]:
+        """Those made in a run that was no longer the current one."""
+        waiting = cls.objects.filter(series=series, undone_at=None, carried=False, passed_to=None)
+        return waiting.exclude(run=None).exclude(run=series.current_run_id)
+
     def change(self, members: models.QuerySet[Membership], revision: int, **state: object) -> int:
         """Gives memberships a new state, and records the old one. Returns how many there were."""
         if not members.exists():
@@ -84,7 +90,7 @@ class CorrectedTrack(models.Model):
     """What one correction did to one track."""
 
     pk = models.CompositePrimaryKey("correction", "track")
-    correction = models.ForeignKey(Correction, models.CASCADE, related_name="changes", **UNCHECKED)
+    correction = models.ForeignKey(Correction, models.CASCADE, related_name="changes", **NO_CONSTRAINT)
     track = models.ForeignKey(Track, models.CASCADE, related_name="changes", db_constraint=False)
     cluster_before = models.UUIDField()
     cluster_after = models.UUIDField()

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 from django.core.files.storage import FileSystemStorage
@@ -12,12 +12,9 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
 from clustering.models.access import NAME_LENGTH, Owned
-from clustering.models.files import discard
 from clustering.models.projects import Project
-from clustering.tracks.report import ImportReport
-
-if TYPE_CHECKING:
-    from clustering.models.tracks import TrackQuerySet
+from clustering.storage.files import discard
+from clustering.tracks.cleaning.report import ImportReport
 
 
 class Dataset(Owned):
@@ -77,10 +74,6 @@ class Upload(Owned):
         """The settings that another reading starts from: its own last, or else the dataset's."""
         return dict(self.read_options if self.imported else self.dataset.read_options | self.read_options)
 
-    def tracks(self) -> "TrackQuerySet":
-        """Those that have positions of this upload, retired or not."""
-        return self.dataset.tracks.filter(upload_ids__contains=[str(self.pk)])
-
     @contextmanager
     def local_path(self) -> Iterator[Path]:
         """The readers need a local file, and the storage may be remote."""
@@ -106,7 +99,7 @@ class RawPositions(models.Model):
     object_key = models.TextField()
     positions = models.BinaryField()
     # Each row's `Reason`, a byte each, as the upload's report counted them.
-    fates = models.BinaryField()
+    reasons = models.BinaryField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["upload", "object_key"], name="one_row_for_an_object")]

@@ -64,7 +64,7 @@ class TrackFilter(BaseModel):
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
 
-    def with_window(self, days: str | None) -> Self:
+    def with_window(self, days: float | str | None) -> Self:
         return self.model_validate(self.stored() | {"last_days": days})
 
     def without_window(self) -> Self:

@@ -31,7 +31,7 @@ class Insight(models.Model):
         return from_bytes(self.answer) if self.answer else {}
 
 
-def forget(insights: models.QuerySet[Insight]) -> None:
+def invalidate(insights: models.QuerySet[Insight]) -> None:
     insights.delete()
     # Until the change is committed, a worker may still answer from the state before it.
     transaction.on_commit(insights.delete)

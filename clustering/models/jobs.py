@@ -3,6 +3,7 @@ from django.utils import timezone
 
 from clustering.models.access import Owned
 from clustering.models.datasets import Dataset, Upload
+from clustering.models.job_kinds import JobKind, JobSpec, kind_choices
 from clustering.models.runs import Run
 
 
@@ -21,21 +22,10 @@ RETRYABLE = (State.FAILED, State.CANCELLED)
 class Job(Owned):
     """Work for a worker. This row is the truth; a broker message only carries its id."""
 
-    class Kind(models.TextChoices):
-        IMPORT = "import", "Import"
-        REBUILD = "rebuild", "Rebuilding tracks"
-        CLUSTER = "cluster", "Clustering"
-        REGROUP = "regroup", "Regrouping"
-        PLACE = "place", "Placing new tracks"
-        SPLIT = "split", "Splitting a cluster"
-
-    # The kinds that change a dataset's tracks.
-    TRACK_KINDS = (Kind.IMPORT, Kind.REBUILD)
-
     members_path = "dataset__project__members"
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="jobs")
-    kind = models.CharField(max_length=10, choices=Kind)
+    kind = models.CharField(max_length=10, choices=kind_choices)
     upload = models.ForeignKey(Upload, models.CASCADE, null=True, related_name="jobs")
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="jobs")
     schedule = models.ForeignKey("Schedule", models.SET_NULL, null=True, related_name="jobs")
@@ -45,7 +35,7 @@ class Job(Owned):
     # What came of it, or why it failed, as a sentence for the user.
     message = models.TextField(blank=True)
     attempts = models.PositiveSmallIntegerField(default=0)
-    # The attempts that ended with their worker's death, and whether the latest has a better excuse.
+    # The attempts that ended with their worker's death, and whether the latest was interrupted from outside.
     crashes = models.PositiveSmallIntegerField(default=0)
     interrupted = models.BooleanField(default=False)
     queued_at = models.DateTimeField(default=timezone.now)
@@ -65,6 +55,10 @@ class Job(Owned):
     def this_attempt(self) -> models.QuerySet["Job"]:
         """Empty once the job has ended, or another worker has taken it over."""
         return Job.objects.filter(pk=self.pk, state=State.RUNNING, started_at=self.started_at)
+
+    @property
+    def spec(self) -> JobSpec:
+        return JobKind[self.kind.upper()].spec
 
     @property
     def is_unfinished(self) -> bool:

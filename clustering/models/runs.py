@@ -1,24 +1,22 @@
 from collections.abc import Collection
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import models
 from django.db.models.functions import Least, Now
 
 from clustering.engine.settings import Settings
-from clustering.formats.colours import free_colours
+from clustering.errors import InputError
 from clustering.models.access import NAME_LENGTH, Owned
 from clustering.models.datasets import Dataset
 from clustering.models.filters import TrackFilter
 from clustering.models.tracks import Track, TrackQuerySet
+from clustering.palette import free_colours
 
-if TYPE_CHECKING:
-    from clustering.models.corrections import Correction
-
-# A track that belongs less firmly than this is worth a look.
+# A track that belongs less firmly than this is put in the review queue.
 DOUBTFUL = 0.3
 # For keys that are written by the hundred thousand, and only under their series' lock, which deleting takes too.
-UNCHECKED: dict[str, Any] = {"db_constraint": False, "db_index": False}
+NO_CONSTRAINT: dict[str, Any] = {"db_constraint": False, "db_index": False}
 
 
 def in_doubt(path: str = "") -> models.Q:
@@ -52,30 +50,25 @@ class Series(Owned):
         return f"{self.dataset} by {self.by}"
 
     @staticmethod
-    def question(settings: Settings, limits: TrackFilter) -> dict[str, Any]:
+    def key(settings: Settings, track_filter: TrackFilter) -> dict[str, Any]:
         """The fields that tell a dataset's series apart."""
-        return {"by": settings.by, "method": settings.method, "track_filter": limits.stored()}
+        return {"by": settings.by, "method": settings.method, "track_filter": track_filter.stored()}
 
     @property
-    def limits(self) -> TrackFilter:
+    def filter(self) -> TrackFilter:
         return TrackFilter.model_validate(self.track_filter)
 
     def tracks(self) -> TrackQuerySet:
         """What a new run of this series would cluster."""
         everything = Track.objects.filter(dataset=self.dataset_id).current()
-        tracks = everything.filter(self.limits.condition())
-        if self.limits.last_days is None:
+        tracks = everything.filter(self.filter.condition())
+        if self.filter.last_days is None:
             return tracks
         # The window ends with the data, so a stalled feed does not empty it. A wrong clock must not move it.
         end = everything.aggregate(
             end=Least(models.Max("ended_at", filter=models.Q(ended_at__lte=Now())), Now())
         )
-        return tracks.filter(ended_at__gte=end["end"] - timedelta(days=self.limits.last_days))
-
-    def late_corrections(self) -> models.QuerySet["Correction"]:
-        """Those made in a run that was no longer the current one. The next run takes them up."""
-        waiting = self.corrections.filter(run__isnull=False, undone_at=None, carried=False, passed_to=None)
-        return waiting.exclude(run=self.current_run_id)
+        return tracks.filter(ended_at__gte=end["end"] - timedelta(days=self.filter.last_days))
 
     def next_revision(self) -> int:
         """Also locks the series until the transaction ends."""
@@ -136,6 +129,10 @@ class Run(Owned):
     @staticmethod
     def plain_name(number: int) -> str:
         return f"Run {number}"
+
+    def require_result(self) -> None:
+        if self.published_at is None:
+            raise InputError("This run has no result yet.")
 
     def predecessor(self) -> "Run | None":
         """The run that this one would continue, if it were published now."""
@@ -215,11 +212,11 @@ class RunCluster(models.Model):
 class Membership(models.Model):
     """Where a run put a track (`machine_cluster`), and where it is after corrections (`cluster`)."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="memberships", **UNCHECKED)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="memberships", **NO_CONSTRAINT)
     track = models.ForeignKey(Track, models.CASCADE, related_name="memberships", db_index=False)
     # A cluster goes only with its series, and so with its runs.
-    machine_cluster = models.ForeignKey(Cluster, models.DO_NOTHING, related_name="+", **UNCHECKED)
-    cluster = models.ForeignKey(Cluster, models.DO_NOTHING, related_name="memberships", **UNCHECKED)
+    machine_cluster = models.ForeignKey(Cluster, models.DO_NOTHING, related_name="+", **NO_CONSTRAINT)
+    cluster = models.ForeignKey(Cluster, models.DO_NOTHING, related_name="memberships", **NO_CONSTRAINT)
     firmness = models.FloatField()
     outlier_score = models.FloatField()
     # After corrections. The machine's verdict is a score above 1.
@@ -228,16 +225,16 @@ class Membership(models.Model):
     reviewed = models.BooleanField(db_default=False)
     revision = models.PositiveIntegerField(db_default=0)
     # A random number from 0 to 1, so that the lowest few are a steady sample.
-    lot = models.FloatField()
+    sample_key = models.FloatField()
     # Added to the finished run, which was not trained on it.
     placed = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["track", "run"], name="one_membership_a_track")]
         indexes = [
-            models.Index(fields=["run", "lot"]),
-            models.Index(fields=["cluster", "run", "lot"]),
-            models.Index(fields=["run", "lot"], condition=models.Q(outlier=True), name="outliers"),
+            models.Index(fields=["run", "sample_key"], name="run_samples"),
+            models.Index(fields=["cluster", "run", "sample_key"], name="cluster_samples"),
+            models.Index(fields=["run", "sample_key"], condition=models.Q(outlier=True), name="outliers"),
             models.Index(
                 fields=["run", "-outlier", "firmness", "track"], condition=in_doubt(), name="doubts"
             ),

@@ -1,13 +1,9 @@
-import json
 from datetime import datetime
 from itertools import islice
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from django.db import models
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
 from django.utils import timezone
-from django_celery_beat.models import CrontabSchedule, PeriodicTask
 from pydantic import BaseModel, ConfigDict, Field
 
 from clustering.engine.settings import Settings
@@ -19,11 +15,10 @@ from clustering.models.projects import Member
 from clustering.models.runs import Series
 from clustering.models.timetables import Timetable
 
-FIRE_TASK = "clustering.fire_schedule"
 TIMES_SHOWN = 3
 
 
-class Orders(BaseModel):
+class ScheduleConfig(BaseModel):
     """What a schedule does, and when. The page and the API both validate through this."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -64,8 +59,8 @@ class Schedule(Owned):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="schedules")
     # Whoever last saved or resumed it. It acts with their rights.
     author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
-    stored_orders = models.JSONField()
-    # None while it is paused. This alone decides whether it is due, however often it is woken.
+    stored_config = models.JSONField()
+    # None while it is paused.
     next_at = models.DateTimeField(null=True, db_index=True)
     paused_because = models.TextField(blank=True)
     last_at = models.DateTimeField(null=True)
@@ -76,11 +71,11 @@ class Schedule(Owned):
     objects = ScheduleQuerySet.as_manager()
 
     def __str__(self) -> str:
-        return str(self.orders.when)
+        return str(self.config.when)
 
     @property
-    def orders(self) -> Orders:
-        return Orders.model_validate(self.stored_orders)
+    def config(self) -> ScheduleConfig:
+        return ScheduleConfig.model_validate(self.stored_config)
 
     @property
     def is_paused(self) -> bool:
@@ -88,48 +83,19 @@ class Schedule(Owned):
 
     def series(self) -> Series | None:
         """None until the question that it asks has had a run."""
-        orders = self.orders
-        return self.dataset.series.filter(**Series.question(orders.settings, orders.filter)).first()
+        config = self.config
+        return self.dataset.series.filter(**Series.key(config.settings, config.filter)).first()
 
     def next_times(self) -> list[datetime]:
         if self.next_at is None:
             return []
-        later = self.orders.when.times_after(max(self.next_at, timezone.now()))
+        later = self.config.when.times_after(max(self.next_at, timezone.now()))
         return [self.next_at, *islice(later, TIMES_SHOWN - 1)]
 
-    def wind(self) -> None:
+    def advance(self) -> None:
         """Makes it due at its next time from now, so any number of missed times make one run."""
-        self.next_at, self.paused_because = next(self.orders.when.times_after(timezone.now()), None), ""
+        self.next_at, self.paused_because = next(self.config.when.times_after(timezone.now()), None), ""
 
     def pause(self, reason: str) -> None:
         self.next_at, self.paused_because = None, reason
         self.save()
-        self.tell_beat()
-
-    def tell_beat(self) -> None:
-        """Beat wakes it at its minutes and hours of every day, because Celery reads the other fields its own way."""
-        when = self.orders.when
-        fields = when.simulated_from(timezone.now())
-        times = {
-            "minute": ",".join(map(str, sorted(fields.minutes))),
-            "hour": ",".join(map(str, sorted(fields.hours))),
-            "timezone": when.time_zone,
-        } | dict.fromkeys(("day_of_week", "day_of_month", "month_of_year"), "*")
-        task = {
-            "task": FIRE_TASK,
-            "args": json.dumps([str(self.pk)]),
-            "crontab": CrontabSchedule.objects.filter(**times).first()
-            or CrontabSchedule.objects.create(**times),
-            "enabled": not self.is_paused,
-            "expire_seconds": 60,
-        }
-        PeriodicTask.objects.update_or_create(name=task_name(self.pk), defaults=task)
-
-
-def task_name(schedule_id: object) -> str:
-    return f"schedule {schedule_id}"
-
-
-@receiver(post_delete, sender=Schedule)
-def _delete_periodic_task(instance: Schedule, **_: Any) -> None:
-    PeriodicTask.objects.filter(name=task_name(instance.pk)).delete()

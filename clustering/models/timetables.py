@@ -1,13 +1,14 @@
-"""When a schedule is due. Celery's own crontab is not trusted with this; see docs/scheduling.md."""
+"""When a schedule is due."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, time
-from functools import cache
 from typing import Annotated, Literal, Self, get_args
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
+
+from clustering.time_zones import time_zones
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 WEEKDAYS = get_args(Weekday)
@@ -15,11 +16,6 @@ WEEKDAYS = get_args(Weekday)
 LocalTime = Annotated[
     time, WithJsonSchema({"type": "string", "pattern": r"^[0-2][0-9]:[0-5][0-9](:[0-9.]+)?$"})
 ]
-
-
-@cache
-def time_zones() -> list[str]:
-    return sorted(available_timezones() - {"localtime", "Factory"})
 
 
 class Timetable(BaseModel):

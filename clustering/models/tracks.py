@@ -3,14 +3,18 @@ from typing import Self
 
 from django.contrib.gis.db import models
 
-from clustering.models.bulk import binary_rows
 from clustering.models.datasets import Dataset, Upload
+from clustering.storage.bulk_rows import binary_rows
 from clustering.tracks.arrays import Tracks, decode_samples
 
 
 class TrackQuerySet(models.QuerySet["Track"]):
     def current(self) -> Self:
         return self.filter(retired_at=None)
+
+    def from_upload(self, upload: Upload) -> Self:
+        """Those that have positions of the upload, retired or not."""
+        return self.filter(dataset=upload.dataset_id, upload_ids__contains=[str(upload.pk)])
 
     def in_order(self, keys: Sequence[int]) -> Tracks:
         """The full samples of the tracks with these keys, without their attributes."""

@@ -40,9 +40,12 @@ def as_datetime(seconds: float) -> datetime | None:
 
 
 def rows_of(wanted: Array | list[int], keys: Array) -> Array:
-    """Where each wanted key is among the keys."""
+    """Where each wanted key is among the keys. Raises KeyError for one that is not there."""
     order = np.argsort(keys)
-    rows: Array = order[np.searchsorted(keys, wanted, sorter=order)]
+    places = np.searchsorted(keys, wanted, sorter=order)
+    if (places == len(keys)).any() or (keys[order[places]] != wanted).any():
+        raise KeyError(np.setdiff1d(wanted, keys)[0])
+    rows: Array = order[places]
     return rows
 
 

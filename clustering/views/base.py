@@ -2,21 +2,45 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, Self
 
+from django import forms
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import escape
 from django.views.decorators.http import require_POST
 
+from clustering.errors import InputError
 from clustering.models import User
-from clustering.tracks.errors import InputError
 
 
 class SignedInRequest(HttpRequest):
     """LoginRequiredMiddleware lets no other kind reach a view that has not opted out."""
 
     user: User
+
+
+class PageForm(forms.Form):
+    """A form whose fields may all be left out, and whose first fault is shown as one sentence."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        for field in self.fields.values():
+            field.required = False
+
+    def label_of(self, name: str) -> str:
+        return str(self[name].label) if name in self.fields else ""
+
+    @property
+    def mistake(self) -> str:
+        for name, messages in self.errors.items():
+            return f"{label}: {messages[0]}" if (label := self.label_of(name)) else str(messages[0])
+        return ""
+
+    def require_valid(self) -> Self:
+        if self.mistake:
+            raise InputError(self.mistake)
+        return self
 
 
 def change(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpResponse]:

@@ -27,14 +27,10 @@ function unwrapped(points) {
 }
 
 async function loadLand() {
-  const { arcs, objects, transform } = await (await fetch(config.land)).json();
-  const { scale, translate } = transform;
-  const lines = arcs.map((steps) => {
-    let [x, y] = [0, 0];
-    return steps.map(([dx, dy]) => [(x += dx) * scale[0] + translate[0], (y += dy) * scale[1] + translate[1]]);
-  });
-  const ring = (indices) => unwrapped(indices.flatMap((i) => (i < 0 ? [...lines[~i]].reverse() : lines[i])));
-  return objects.land.geometries.flatMap((geometry) => geometry.arcs).map((rings) => rings.map(ring));
+  const [response] = await Promise.all([fetch(config.land), import("../vendor/topojson-client/topojson-client.min.js")]);
+  const world = await response.json();
+  const { features } = topojson.feature(world, world.objects.land);
+  return features.flatMap(({ geometry }) => geometry.coordinates).map((rings) => rings.map(unwrapped));
 }
 
 /** Full detail near the view and less further off, because all 400,000 points take seconds to draw. */

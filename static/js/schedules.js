@@ -12,5 +12,5 @@ for (const form of document.querySelectorAll(".schedule-form")) {
   form.addEventListener("change", () => showWhatApplies(form));
 }
 
-const zone = document.querySelector("[data-own-zone]");
+const zone = document.querySelector("[data-new] [name=time_zone]");
 if (zone) zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;

@@ -40,7 +40,7 @@ def review(api, clustered):
 
 
 def test_corrections_undo_to_the_machines_result_and_redo_to_the_same_state(review):
-    start, portraits = review.get("tracks"), review.get("clusters")
+    start, run_clusters = review.get("tracks"), review.get("clusters")
     first, second, third = (review.ship(number) for number in (0, 12, 24))
     made = [
         review.post("move", tracks=[first["id"]], into=second["cluster_id"]),
@@ -54,7 +54,7 @@ def test_corrections_undo_to_the_machines_result_and_redo_to_the_same_state(revi
     assert [each["machine_cluster_id"] for each in corrected] == [each["cluster_id"] for each in start]
     for correction in reversed(made):
         review.step("undo", correction)
-    assert (review.get("tracks"), review.get("clusters")) == (start, portraits)
+    assert (review.get("tracks"), review.get("clusters")) == (start, run_clusters)
     for correction in made:
         review.step("redo", correction)
     assert review.get("tracks") == corrected

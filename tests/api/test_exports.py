@@ -10,7 +10,7 @@ from django.core.management import call_command
 
 from clustering.actions.clusters import describe_cluster
 from clustering.actions.corrections import move_tracks
-from clustering.formats.results import FORMATS, ResultRow
+from clustering.formats.writers.results import FORMATS, ResultRow
 from clustering.models import Job
 from tests.api.test_runs import JSON
 from tests.routes import as_csv, traffic

@@ -13,7 +13,7 @@ from clustering.actions.runs import start_run
 from clustering.actions.teams import invite
 from clustering.engine.settings import Settings
 from clustering.jobs.locks import job_lock
-from clustering.jobs.notices import tell_of_failure
+from clustering.jobs.notices import notify_of_failure
 from clustering.models import Job
 from clustering.models.jobs import UNFINISHED
 from tests.browser.reviewing import finished_run, settle
@@ -104,7 +104,7 @@ def datasets_buttons(twice, cast):
         twice.awaited &= ~Q(pk=job.pk)
         for button in ("Cancel", "Retry", "Cancel"):
             twice(home, button)
-    tell_of_failure(job, "A reason")
+    notify_of_failure(job, "A reason")
     twice("/notices", "Mark all as read")
     for subject in (f"/runs/{run.pk}", home):
         twice(f"{subject}/manage", "Rename")

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from clustering.models import Dataset
-from clustering.views.previews import PREVIEW_COLOUR
+from clustering.views.imports.previews import PREVIEW_COLOUR
 from tests.api.test_uploads import starts, voyage
 from tests.browser.test_clustering import pixels_of
 from tests.routes import as_csv, traffic

@@ -6,8 +6,8 @@ import pytest
 from clustering.engine import pipeline
 from clustering.engine.recipes import recipe_for
 from clustering.engine.settings import Settings
+from clustering.errors import InputError
 from clustering.tracks.arrays import Tracks
-from clustering.tracks.errors import InputError
 from tests.routes import same_groups, track_along, traffic
 
 FUSED = [{"by": "route"}, {"by": "shape"}, {"by": "behaviour"}]
@@ -45,14 +45,14 @@ def test_plain_routes_are_found_largest_first(settings):
 def test_one_setting_swaps_sift_in(monkeypatch):
     monkeypatch.setenv("TRAJSITE_DETECTOR", "sift")
     model = pipeline.cluster(traffic([3, 3])[0], Settings(k=2)).model
-    assert model["match.references"].shape[2] == 128 + 2
+    assert model.encoder.match.references.shape[2] == 128 + 2
 
 
 @pytest.mark.parametrize("settings", FUSED, ids=str)
 def test_placing_the_training_tracks_again_gives_their_own_clusters(settings):
     tracks, _ = traffic([15, 12, 9])
     result = pipeline.cluster(tracks, Settings(k=3, **settings))
-    placed = pipeline.place(tracks.take([0, 20, 35]), result.model, Settings(k=3, **settings))
+    placed = pipeline.place(tracks.take([0, 20, 35]), result.model)
     np.testing.assert_array_equal(placed.labels, result.labels[[0, 20, 35]])
     np.testing.assert_allclose(placed.features, result.features[[0, 20, 35]], atol=2e-3)
 
@@ -60,7 +60,7 @@ def test_placing_the_training_tracks_again_gives_their_own_clusters(settings):
 def test_regrouping_gives_what_a_fresh_run_gives():
     tracks, _ = traffic([15, 12, 9, 9])
     first, fresh = (pipeline.cluster(tracks, Settings(k=k)) for k in (4, 2))
-    again = pipeline.regroup(first.features, first.order, first.model, Settings(k=2))
+    again = pipeline.regroup(first.features, first.order, first.model.encoder, Settings(k=2))
     np.testing.assert_array_equal(again.labels, fresh.labels)
 
 
@@ -84,9 +84,11 @@ def test_degenerate_input_gives_a_finite_result_or_a_reason(case, settings):
     assert all(
         np.isfinite(array).all() for array in (result.features, result.firmness, result.outlier_scores)
     )
-    assert pipeline.regroup(result.features, result.order, result.model, Settings(**settings)).k == 1
+    assert pipeline.regroup(result.features, result.order, result.model.encoder, Settings(**settings)).k == 1
     with pytest.raises(InputError, match=f"{kinds + 1} clusters were asked for, but"):
-        pipeline.regroup(result.features, result.order, result.model, Settings(k=kinds + 1, **settings))
+        pipeline.regroup(
+            result.features, result.order, result.model.encoder, Settings(k=kinds + 1, **settings)
+        )
 
 
 @pytest.mark.parametrize("by", ["route", "shape", "behaviour"])
@@ -100,8 +102,8 @@ def test_single_positions_and_straight_lines_sit_among_other_tracks(by):
 
 
 @pytest.mark.parametrize("by", ["route", "shape"])
-def test_as_many_tracks_as_a_view_has_numbers_cluster_like_any_others(by):
-    tracks, routes = traffic([recipe_for(Settings(by=by)).view_size // 2] * 2)
+def test_as_many_tracks_as_a_feature_set_has_numbers_cluster_like_any_others(by):
+    tracks, routes = traffic([recipe_for(Settings(by=by)).set_size // 2] * 2)
     assert same_groups(pipeline.cluster(tracks, Settings(by=by, k=2)).labels, routes)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clustering.engine import pipeline
-from clustering.engine.scores import label_scores
+from clustering.engine.analysis.scores import label_scores
 from clustering.engine.settings import Settings
 from clustering.tracks.simulation import simulated_patterns, turned_at_random
 from tests.engine.test_pipeline import tracks_of

@@ -11,15 +11,16 @@ from django.db import OperationalError, connection
 from redis import Redis
 
 from clustering.actions.corrections import start_split
-from clustering.actions.housekeeping import delete
+from clustering.actions.rename_delete import delete
 from clustering.actions.runs import place_new_tracks, regroup_run, start_run
 from clustering.actions.uploads import IMPORT_STAGES
 from clustering.engine.settings import Settings
 from clustering.engine.stages import STAGE_TITLES
-from clustering.jobs import lifecycle, purging
-from clustering.jobs.locks import is_held
+from clustering.jobs import lifecycle
+from clustering.jobs.locks import is_locked_by_worker
 from clustering.models import Dataset, Deletion, Run
-from clustering.models.files import load_arrays
+from clustering.services.deletion import purge
+from clustering.storage.files import load_arrays
 from tests.faults.outcomes import (
     done,
     finished,
@@ -123,7 +124,7 @@ def test_a_worker_that_is_told_to_stop_costs_its_job_nothing(cast, gates, start_
     worker = start_worker()
     gates.wait_for(1)
     worker.terminate()
-    # The gate holds the job's row, as only a test would, so the worker's excuse has to queue for it.
+    # The gate holds the job's row, as only a test would, so the worker's note of the interruption has to queue for it.
     wait_for(lambda: gates.ask("SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"))
     kill(children(worker.pid))
     wait_for(lambda: job.refresh_from_db() or job.interrupted)
@@ -172,15 +173,15 @@ def test_jobs_survive_a_restart_of_the_database(cast, gates, start_worker, stop)
 def test_a_dataset_that_is_deleted_while_it_runs_leaves_nothing_even_if_no_worker_is_told(
     cast, start_worker, monkeypatch
 ):
-    monkeypatch.setattr(purging, "send", lambda *arguments: None)
+    monkeypatch.setattr(purge, "send", lambda *arguments: None)
     add_tracks(cast, traffic([100, 100, 100])[0])
     job = start_run(cast.owner, cast.dataset, Settings(k=3, method="paper"))
     start_worker(concurrency=2)
     wait_for(lambda: job.stages.filter(name="temporal", state="running").exists())
-    assert is_held(job.pk)
+    assert is_locked_by_worker(job.pk)
     assert len(stored_files(cast.dataset.pk)) > 1
     delete(cast.owner, cast.dataset)
     wait_for(lambda: not Deletion.objects.exists())
     assert not Dataset.objects.filter(pk=cast.dataset.pk).exists()
-    assert not is_held(job.pk)
+    assert not is_locked_by_worker(job.pk)
     assert not stored_files(cast.dataset.pk)

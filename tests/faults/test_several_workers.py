@@ -11,7 +11,7 @@ from clustering.engine.settings import Settings
 from clustering.engine.sources import BLOCK_TRACKS, TRAINING_TRACKS
 from clustering.jobs import queue
 from clustering.models import Run
-from clustering.models.files import load_arrays
+from clustering.storage.files import load_arrays
 from tests.faults.outcomes import done, in_new_dataset
 from tests.processes import family, kill
 from tests.routes import as_csv, traffic

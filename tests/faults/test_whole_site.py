@@ -12,7 +12,7 @@ import psycopg
 import pytest
 import requests
 
-from clustering.jobs.causes import DISK_FULL
+from clustering.jobs.failure_causes import DISK_FULL
 from tests.commands import run, up
 from tests.processes import family, kill
 from tests.routes import as_csv, traffic

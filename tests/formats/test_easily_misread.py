@@ -121,7 +121,7 @@ def test_a_logs_question_about_the_day_order_can_be_answered(read):
     "fields",
     [
         {"lat": 55, "lon": 12, "acc": [1, 2, 3], "gyro": [4, 5, 6]},
-        {"position": [12, 55], "wind": [3, 4]},
+        {"position": [12, 55], "advance": [3, 4]},
         {"location": {"type": "Point", "coordinates": [12, 55]}},
     ],
 )

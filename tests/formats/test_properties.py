@@ -13,11 +13,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from clustering.formats.set_aside import write_set_aside
-from clustering.formats.understanding import Extent
-from clustering.tracks.building import build_tracks
-from clustering.tracks.errors import InputError
-from clustering.tracks.options import CleaningOptions
+from clustering.errors import InputError
+from clustering.formats.schema.detected import Extent
+from clustering.formats.writers.set_aside import write_set_aside
+from clustering.tracks.cleaning.building import build_tracks
+from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.positions import Positions
 from tests.formats.readings import ids, labels, valid, zipped
 from tests.formats.writers import WRITERS, Fix, parquet
@@ -131,7 +131,7 @@ def assert_read_or_refused(read, content, **options):
         return
     built = build_tracks([reading.positions], CleaningOptions())
     report, tracks = built.report(), built.tracks
-    write_set_aside(built.positions, built.fates, download := io.BytesIO())
+    write_set_aside(built.positions, built.reasons, download := io.BytesIO())
     set_aside = sum(entry.rows for entry in report.set_aside)
     assert len(reading.positions) == report.rows_read == len(tracks.samples) + set_aside
     assert len(pl.read_csv(download.getvalue(), infer_schema=False)) == set_aside

@@ -13,16 +13,16 @@ import polars as pl
 import pytest
 import shapely
 
-from clustering.formats import delimited
+from clustering.errors import InputError
 from clustering.formats.limits import LimitError, Limits
 from clustering.formats.loading import load_tracks, read_file
 from clustering.formats.options import QuestionError, ReadOptions
-from clustering.formats.set_aside import write_set_aside
-from clustering.tracks.building import build_tracks
-from clustering.tracks.errors import InputError
-from clustering.tracks.options import CleaningOptions
+from clustering.formats.readers import delimited
+from clustering.formats.writers.set_aside import write_set_aside
+from clustering.tracks.cleaning.building import build_tracks
+from clustering.tracks.cleaning.options import CleaningOptions
+from tests.formats.readers.test_maps import gpx, write_layer
 from tests.formats.readings import ids, workbook, zipped
-from tests.formats.test_maps import gpx, write_layer
 
 TABLE = b"mmsi,time,lat,lon\n7,1600000000,50,8\n7,1600000060,50,8.01\n"
 
@@ -162,7 +162,7 @@ def test_files_are_loaded_together_and_zero_tracks_come_with_the_reason(tmp_path
 def test_rows_set_aside_are_written_with_no_cell_that_a_spreadsheet_would_run(read):
     rows = b"=1+1,1600000000,-400,8\n7,@SUM(A1),50,8\n7,1600000060,50,8.01\n"
     built = build_tracks([read(TABLE + rows, "+a.csv").positions], CleaningOptions())
-    write_set_aside(built.positions, built.fates, out := io.BytesIO())
+    write_set_aside(built.positions, built.reasons, out := io.BytesIO())
     assert list(csv.reader(out.getvalue().decode().splitlines())) == [
         ["file", "line", "reason", "object_id", "time", "lat", "lon", "unreadable"],
         [
@@ -182,7 +182,7 @@ def test_rows_set_aside_are_written_with_no_cell_that_a_spreadsheet_would_run(re
 
 def test_a_preview_unpacks_only_the_start_and_an_import_reports_rising_progress(tmp_path, monkeypatch):
     monkeypatch.setattr("clustering.formats.unpacking.GLIMPSE_BYTES", 1)
-    monkeypatch.setattr("clustering.formats.delimited.BLOCK_CHARACTERS", 500_000)
+    monkeypatch.setattr("clustering.formats.readers.delimited.BLOCK_CHARACTERS", 500_000)
     path, shares = tmp_path / "long", []
     path.write_bytes(gzip.compress(b"lat,lon\n" + b"52.123456,4.123456\n" * 200_000))
     glimpse = read_file(path, "long.csv.gz", ReadOptions(), enough=10**9)

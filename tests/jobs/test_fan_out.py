@@ -9,11 +9,10 @@ from clustering.actions.jobs import retry_job
 from clustering.actions.runs import start_run
 from clustering.engine import pipeline, sources
 from clustering.engine.settings import Settings
-from clustering.jobs import queue
+from clustering.jobs import fan_out, queue
 from clustering.models import Block, Encoding
-from clustering.models.files import load_arrays
-from clustering.tasks import fan_out
-from clustering.tasks.entry import run_if_small
+from clustering.storage.files import load_arrays
+from clustering.tasks import run_if_small
 from tests.routes import as_csv, same_groups, traffic
 from tests.working import add_tracks, loaded, queue_upload, work
 

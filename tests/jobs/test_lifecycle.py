@@ -5,11 +5,12 @@ from django.db import OperationalError, connection, transaction
 
 from clustering.actions.jobs import cancel_job, retry_job
 from clustering.actions.runs import start_run
-from clustering.engine import fusion, rendering
+from clustering.engine.features import fusion
+from clustering.engine.learned import rendering
 from clustering.engine.settings import Settings
+from clustering.errors import InputError
 from clustering.jobs import lifecycle
-from clustering.tasks.entry import run_job
-from clustering.tracks.errors import InputError
+from clustering.tasks import run_job
 from tests.routes import as_csv, traffic
 from tests.working import add_tracks, cluster_now, queue_upload, work
 
@@ -190,10 +191,10 @@ def test_losing_the_database_is_no_crash_but_has_its_own_limit(import_job, monke
 
 @pytest.mark.parametrize("ending", [lambda: "Stored.", fail_with(InputError("Refused."))])
 def test_a_worker_whose_job_was_taken_over_can_neither_finish_nor_fail_it(import_job, ending):
-    def overtaken(tracker):
+    def overtaken(context):
         lifecycle._claim(import_job.pk)
         message = ending()
-        tracker.finish("store", lambda: message)
+        context.finish("store", lambda: message)
 
     lifecycle.execute(import_job.pk, {"import": overtaken})
     import_job.refresh_from_db()
@@ -201,7 +202,7 @@ def test_a_worker_whose_job_was_taken_over_can_neither_finish_nor_fail_it(import
 
 
 def test_the_page_shows_failed_and_waiting_jobs_however_many_came_after(cast, client, monkeypatch):
-    monkeypatch.setattr("clustering.views.progress.RECENT_JOBS", 1)
+    monkeypatch.setattr("clustering.views.job_progress.RECENT_JOBS", 1)
     jobs = [queue_upload(cast, b"name,age\nAda,36\n", f"{number}.csv") for number in range(3)]
     work(jobs[0], "failed")
     client.force_login(cast.owner)

@@ -10,7 +10,7 @@ from django.conf import settings
 from clustering.actions.runs import start_run
 from clustering.engine.settings import Settings
 from clustering.jobs import queue
-from clustering.jobs.locks import is_held
+from clustering.jobs.locks import is_locked_by_worker
 from tests.routes import as_csv, traffic
 from tests.waiting import wait_for
 from tests.working import queue_upload
@@ -39,7 +39,7 @@ def test_a_run_whose_worker_is_killed_finishes_once(live_site, cast):
     queue_upload(cast, as_csv(traffic([40, 40, 40])[0]))
     job = start_run(cast.owner, cast.dataset, Settings(k=3, method="paper"))
     wait_for(lambda: job.stages.filter(name="temporal", state="running").exists())
-    assert is_held(job.pk)
+    assert is_locked_by_worker(job.pk)
     log = (settings.HOME.folder("logs") / "site-supervisor.log").read_text()
     for child in children(re.findall(r"spawned: 'worker' with pid (\d+)", log)[-1]):
         os.kill(child, signal.SIGKILL)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.core.management import load_command_class
 
-from clustering.management.checkups import CHECKS
+from clustering.management.health_checks import CHECKS
 from trajsite.environment import Environment
 
 ROOT = Path(__file__).parents[2]

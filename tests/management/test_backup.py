@@ -23,13 +23,13 @@ from clustering.actions.corrections import move_tracks
 from clustering.actions.projects import create_dataset, create_project
 from clustering.actions.schedules import create_schedule
 from clustering.engine.settings import Settings
+from clustering.errors import InputError
 from clustering.management.backups import saving
 from clustering.management.backups.archive import MANIFEST, file_member, opened_archive
 from clustering.management.backups.restoring import restore
 from clustering.models import Cluster, Correction, Project, Run, Schedule, Track, Upload, User
-from clustering.models.files import save_arrays
-from clustering.models.schedules import Orders
-from clustering.tracks.errors import InputError
+from clustering.models.schedules import ScheduleConfig
+from clustering.storage.files import save_arrays
 from tests.commands import run
 from tests.routes import traffic
 from tests.working import add_tracks, cluster_now
@@ -109,7 +109,7 @@ def original(django_db_setup, django_db_blocker, tmp_path_factory):
         move_tracks(
             site.owner, clustered, clustered.memberships.filter(track__object_id="ship-0"), None, None
         )
-        create_schedule(site.owner, site.dataset, Orders(settings=Settings(k=3)))
+        create_schedule(site.owner, site.dataset, ScheduleConfig(settings=Settings(k=3)))
         site.token, site.contents = issue_token(site.owner), contents(site)
         site.backup = tmp_path_factory.mktemp("backups") / "site.zip"
         assert saving.back_up(site.backup) == []

@@ -8,8 +8,8 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from clustering.management import checkups
-from clustering.tracks.errors import InputError
+from clustering.errors import InputError
+from clustering.management import health_checks
 from tests.commands import run
 from tests.working import queue_upload
 
@@ -21,15 +21,15 @@ def doctor(*checks):
 
 
 def test_a_running_site_passes_and_a_silent_part_fails(live_site, monkeypatch):
-    monkeypatch.setattr(checkups, "PATIENCE_S", 3600)
+    monkeypatch.setattr(health_checks, "PATIENCE_S", 3600)
     lines = doctor("long-workers", "quick-workers", "own-worker", "beat", "storage").splitlines()
     assert [line.split()[0] for line in lines] == ["ok"] * 8
 
-    monkeypatch.setattr(checkups, "PATIENCE_S", 0)
-    monkeypatch.setattr(checkups, "BEAT_SILENCE", timedelta(days=-1))
+    monkeypatch.setattr(health_checks, "PATIENCE_S", 0)
+    monkeypatch.setattr(health_checks, "BEAT_SILENCE", timedelta(days=-1))
     assert "`trajsite beat`" in doctor("beat")
     with pytest.raises(InputError, match="worker --queue idle"):
-        checkups.workers("idle")
+        health_checks.workers("idle")
 
 
 def test_with_nothing_running_it_says_what_to_start(tmp_path):
@@ -49,7 +49,7 @@ def test_it_finds_a_lost_file_a_full_disk_a_closed_storage_and_a_missing_migrati
     default_storage.delete(queue_upload(cast, b"id,lat,lon\n").upload.file.name)
     assert "are missing" in doctor("files")
 
-    monkeypatch.setattr(checkups, "LEAST_FREE_BYTES", 10**18)
+    monkeypatch.setattr(health_checks, "LEAST_FREE_BYTES", 10**18)
     assert "Make room" in doctor("disk")
 
     settings.MEDIA_ROOT = tmp_path / "file"

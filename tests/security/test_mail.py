@@ -7,11 +7,11 @@ import pytest
 
 from clustering.actions import teams
 from clustering.actions.mailing import MAILS_A_DAY, mail_reset_links
-from clustering.jobs.notices import tell_members
+from clustering.jobs.notices import notify_members
 from clustering.models import User
-from clustering.tasks.scheduling import mail_notices
+from clustering.services.notifications import mail_notices
 from tests.site_fixtures import PASSWORD
-from tests.views.test_accounts import follow_reset_link
+from tests.views.accounts.test_accounts import follow_reset_link
 from tests.views.visitors import ACCOUNT, link_in, signed_in
 from tests.waiting import wait_for
 
@@ -42,7 +42,7 @@ def test_an_address_gets_no_resets_or_notices_until_it_is_confirmed(cast, browse
     def mailed():
         mailoutbox.clear()
         mail_reset_links("ada@example.org")
-        tell_members(cast.dataset, "changed", "One new cluster.", mail=True)
+        notify_members(cast.dataset, "changed", "One new cluster.", mail=True)
         mail_notices()
         return [mail.to for mail in mailoutbox]
 

@@ -12,8 +12,8 @@ from django.test import Client
 from clustering.engine.settings import Settings
 from clustering.formats.options import ReadOptions
 from clustering.models.timetables import Timetable
-from clustering.tracks.options import CleaningOptions
-from clustering.views.looking import Look
+from clustering.tracks.cleaning.options import CleaningOptions
+from clustering.views.review.page_state import PageState
 from tests.site_fixtures import PASSWORD
 from tests.views.access_rules import RULES
 from tests.views.objects import path_values
@@ -51,7 +51,7 @@ def valid_fields(values):
     """For each address that reads any, fields that it accepts. Each takes its turn at being odd."""
     cluster, other = values["cluster_id"], values["other_cluster_id"]
     limits = blank("since", "until", "area") | {"attribute": "route", "value": "r0"}
-    look = blank(*Look.model_fields, "since", "until", "area") | {"cluster": 1}
+    look = blank(*PageState.model_fields, "since", "until", "area") | {"cluster": 1}
     options = blank(*ReadOptions.model_fields, *CleaningOptions.model_fields)
     run = blank(*Settings.model_fields) | {"last_days": 30}
     schedule = run | blank(*Timetable.model_fields, "minute", "work", "keep", "filter")

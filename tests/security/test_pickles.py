@@ -11,8 +11,8 @@ from channels.layers import get_channel_layer
 from django.contrib.sessions.backends.db import SessionStore
 from django.core.cache import cache
 
-from clustering.engine.saving import load_model
-from clustering.tracks.errors import InputError
+from clustering.engine.model import load_model
+from clustering.errors import InputError
 from tests.waiting import wait_for
 from trajsite.celery import app
 

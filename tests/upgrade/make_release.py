@@ -82,8 +82,8 @@ def save_site(home, out):
         owner = SiteApi(home, port, "owner")
         # Without the demo, the backup is small and has only simulated data.
         without_demo = (
-            "from clustering.models import *; from clustering.jobs.condemning import condemn_datasets;"
-            "condemn_datasets(Dataset.objects.all()); User.objects.update(is_superuser=True)"
+            "from clustering.services.deletion.soft_delete import soft_delete_datasets;"
+            "soft_delete_datasets(Dataset.objects.all()); User.objects.update(is_superuser=True)"
         )
         assert not run(home, "shell", "-c", without_demo)[0]
         project = owner.post("/projects", name="Harbour watch")["id"]

@@ -11,7 +11,7 @@ from clustering.actions.previews import preview_files
 from clustering.actions.schedules import create_schedule
 from clustering.actions.teams import invite
 from clustering.models import Member, User
-from clustering.models.schedules import Orders
+from clustering.models.schedules import ScheduleConfig
 from tests.routes import as_csv, traffic
 
 JSON_BODIES = {
@@ -55,7 +55,7 @@ def path_values(clustered):
         "track_id": run.memberships.first().track_id,
         "job_id": run.jobs.first().pk,
         "series_id": run.series_id,
-        "schedule_id": create_schedule(owner, clustered.dataset, Orders()).pk,
+        "schedule_id": create_schedule(owner, clustered.dataset, ScheduleConfig()).pk,
         "member_id": other.pk,
         "invitation_id": invited.invitation.pk,
         "invitation_key": invited.link.split("/")[-1],

@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from pydantic import BaseModel, ValidationError
 
-from clustering.tracks.errors import InputError
+from clustering.errors import InputError
 
 BACKUP_VERSION = 1
 MANIFEST = "manifest.json"

@@ -11,9 +11,9 @@ from django.core.management import call_command
 from django.db import DatabaseError, connection, transaction
 from psycopg import sql
 
+from clustering.errors import InputError
 from clustering.management.backups.archive import CHUNK_BYTES, Manifest, Table, file_member
 from clustering.management.backups.schema import Schema, applied_migrations, listed
-from clustering.tracks.errors import InputError
 from trajsite.local.home import Home
 
 

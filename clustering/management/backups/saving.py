@@ -13,6 +13,7 @@ from django.db.models import AutoField, Model
 from django.utils import timezone
 from psycopg import sql
 
+from clustering.errors import InputError
 from clustering.management.backups.archive import (
     BACKUP_VERSION,
     CHUNK_BYTES,
@@ -23,7 +24,6 @@ from clustering.management.backups.archive import (
     new_archive,
 )
 from clustering.management.backups.schema import Schema, applied_migrations, listed
-from clustering.tracks.errors import InputError
 
 MOST_ROUNDS = 200
 

@@ -9,7 +9,7 @@ from django.db.migrations.state import ProjectState
 from django.db.models import FileField, Model
 from psycopg import sql
 
-from clustering.tracks.errors import InputError
+from clustering.errors import InputError
 
 MigrationKeys = set[tuple[str, str]]
 

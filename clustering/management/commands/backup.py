@@ -5,10 +5,10 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from clustering.errors import InputError
 from clustering.management.backups.opening import opened_database
 from clustering.management.backups.saving import back_up
 from clustering.management.base import StandaloneCommand
-from clustering.tracks.errors import InputError
 from trajsite.local.home import Home
 
 

@@ -6,7 +6,7 @@ from trajsite.local.services import require_services
 
 
 class Command(StandaloneCommand):
-    help = "Run the clock that wakes schedules and recovers lost jobs. A site needs one."
+    help = "Run the clock that starts schedules and recovers lost jobs. A site needs one."
 
     def handle(self, *args: Any, **options: Any) -> None:
         require_services()

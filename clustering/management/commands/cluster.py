@@ -10,14 +10,15 @@ from django.core.management import CommandParser
 
 from clustering.engine.results import Assignment, Clustering
 from clustering.engine.settings import By, Detector, Method, Settings
-from clustering.formats.colours import free_colours
-from clustering.formats.results import FORMATS, ResultRow, save_results, write_results
+from clustering.errors import InputError
+from clustering.formats.writers.result_rows import ResultRow
+from clustering.formats.writers.results import FORMATS, save_results, write_results
 from clustering.management.base import StandaloneCommand
 from clustering.management.progress import advance, progress_bar, run_with_bar
 from clustering.management.reading import add_reading_arguments, reading_options, refuse_to_overwrite
+from clustering.palette import free_colours
 from clustering.tracks.arrays import Tracks, as_datetime
-from clustering.tracks.errors import InputError
-from clustering.tracks.report import counted
+from clustering.tracks.cleaning.report import counted
 
 EXTENSIONS = ", ".join(each.extension for each in FORMATS.values())
 
@@ -76,17 +77,18 @@ class Command(StandaloneCommand):
             raise InputError(f"No column named {column} holds labels. The spare columns are: {others}.")
 
         from clustering.engine import pipeline
-        from clustering.engine.saving import load_model, save_model
+        from clustering.engine.model import load_model, save_model
 
         result: Assignment
         if options["model"]:
-            model, settings = load_model(options["model"])
+            model = load_model(options["model"])
+            settings = model.encoder.settings
             with progress_bar("Placing") as bar:
-                result = pipeline.place(tracks, model, settings, advance(bar))
+                result = pipeline.place(tracks, model, advance(bar))
         else:
             result = pipeline.cluster(tracks, settings, partial(run_with_bar, settings))
             if options["save_model"]:
-                save_model(options["save_model"], result.model, settings)
+                save_model(options["save_model"], result.model)
         self.write(tracks, result, options["output"], options["representatives"])
         clusters, outliers = (
             counted(len(set(result.labels)), "cluster"),
@@ -128,7 +130,7 @@ class Command(StandaloneCommand):
         return Settings.parse(options)
 
     def say_scores(self, tracks: Tracks, result: Assignment, column: str) -> None:
-        from clustering.engine.scores import column_scores, silhouette
+        from clustering.engine.analysis.scores import column_scores, silhouette
 
         if isinstance(result, Clustering) and (value := silhouette(result)) is not None:
             self.say(f"Silhouette {value:.3f}.")

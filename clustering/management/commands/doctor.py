@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from clustering.management.checkups import CHECKS
-from clustering.tracks.errors import InputError
+from clustering.errors import InputError
+from clustering.management.health_checks import CHECKS
 
 
 class Command(BaseCommand):

@@ -4,9 +4,9 @@ from typing import Any, get_args
 from django.core.management import CommandParser
 
 from clustering.engine.settings import By
+from clustering.errors import InputError
 from clustering.management.base import StandaloneCommand
 from clustering.management.reading import add_reading_arguments, reading_options
-from clustering.tracks.errors import InputError
 
 NAMES = ("methods", "rotation", "similarity", "ablation")
 

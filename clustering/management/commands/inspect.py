@@ -8,10 +8,10 @@ from django.core.management import CommandParser
 from clustering.formats.options import flag
 from clustering.management.base import StandaloneCommand
 from clustering.management.reading import add_reading_arguments, reading_options, refuse_to_overwrite
-from clustering.tracks.report import ImportReport, counted
+from clustering.tracks.cleaning.report import ImportReport, counted
 
 if TYPE_CHECKING:
-    from clustering.formats.understanding import Extent, Understanding
+    from clustering.formats.schema.detected import DetectedSchema, Extent
 
 
 class Command(StandaloneCommand):
@@ -26,15 +26,15 @@ class Command(StandaloneCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         # Imported here so that --help need not wait for them.
         from clustering.formats.loading import read_and_build
-        from clustering.formats.set_aside import write_set_aside
-        from clustering.formats.understanding import Extent
+        from clustering.formats.schema.detected import Extent
+        from clustering.formats.writers.set_aside import write_set_aside
 
         understood, built, report = read_and_build(options["files"], *reading_options(options))
         extent = Extent.of(built.positions)
         if out := options["set_aside"]:
             refuse_to_overwrite(out, options["files"])
             with out.open("wb") as file:
-                write_set_aside(built.positions, built.fates, file)
+                write_set_aside(built.positions, built.reasons, file)
         if options["json"]:
             details = {
                 "understood": [one.model_dump(mode="json") for one in understood],
@@ -49,7 +49,7 @@ class Command(StandaloneCommand):
         )
 
 
-def _reading_lines(one: "Understanding") -> Iterator[str]:
+def _reading_lines(one: "DetectedSchema") -> Iterator[str]:
     others = f" and {counted(one.files - 1, 'more file')}" if one.files > 1 else ""
     yield f"{one.file}{others}: {one.format}" + (f", {one.layout}" if one.layout else "")
     for role, column in one.described_columns():

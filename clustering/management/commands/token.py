@@ -4,8 +4,8 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from clustering.actions.accounts import issue_token
+from clustering.errors import InputError
 from clustering.models import User
-from clustering.tracks.errors import InputError
 
 
 class Command(BaseCommand):

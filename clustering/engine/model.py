@@ -1,0 +1,43 @@
+"""A trained model, and its stored form."""
+
+from pathlib import Path
+from zipfile import BadZipFile
+
+from clustering.engine.archive import STRUCTURE, Arrays, read_arrays, write_arrays
+from clustering.engine.cluster.kmeans import KMeansPartition
+from clustering.engine.encoding import Encoder
+from clustering.engine.fitted import Fitted
+from clustering.engine.model_version_1 import upgraded
+from clustering.engine.settings import Settings
+from clustering.errors import InputError
+
+
+class Model(Fitted):
+    """All that placing new tracks needs."""
+
+    encoder: Encoder
+    partition: KMeansPartition
+
+
+def stored_model(arrays: Arrays, settings: Settings | None = None) -> Model:
+    """A model of any version. A run's file of version 1 lacks its `settings`."""
+    if STRUCTURE in arrays:
+        return Model.from_arrays(arrays)
+    return Model.model_validate(
+        upgraded(arrays, settings or Settings.model_validate_json(str(arrays["settings"])))
+    )
+
+
+def save_model(path: Path, model: Model) -> None:
+    with path.open("wb") as file:
+        write_arrays(file, model.to_arrays())
+
+
+def load_model(path: Path) -> Model:
+    try:
+        with path.open("rb") as file:
+            return stored_model(read_arrays(file))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
+        raise InputError(f"{path} is not a Trajsite model.") from None

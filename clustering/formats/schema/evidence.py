@@ -1,0 +1,110 @@
+"""What a table's values show about a column whose name says too little, or misleads."""
+
+import numpy as np
+import polars as pl
+
+from clustering.formats.options import ReadOptions, Role
+from clustering.formats.parsing.numbers import parse_degrees, parse_numbers
+from clustering.formats.parsing.times import parse_times
+from clustering.formats.schema.columns import candidates, find_column, is_plainly_time
+from clustering.formats.schema.plan import CLOCK, DATE_AND_TIME, Plan, filled
+from clustering.formats.table import PART, as_text, visible_columns
+from clustering.tracks.arrays import Array
+from clustering.tracks.geodesy import project, unit_vectors
+
+
+def interleaved_groups(plan: Plan, rows: pl.DataFrame, columns: list[str]) -> list[str]:
+    """Those of the columns whose values take turns in time, as the names of several objects would."""
+    if (times := plan.times(rows)) is None:
+        return []
+    seconds, _ = parse_times(times, plan.schema.day_order, plan.time_unit)
+    lat, lon = (parse_degrees(rows[plan.roles[role][0]]).to_numpy() for role in ("lat", "lon"))
+    places = lon + 1j * lat
+    order = np.flatnonzero(np.isfinite(seconds) & np.isfinite(places) & (places != 0))
+    order = order[seconds[order].argsort(kind="stable")]
+    return [column for column in columns if _takes_turns(rows[column].gather(order), places[order])]
+
+
+def _takes_turns(values: pl.Series, places: Array) -> bool:
+    groups = _group_numbers(values)
+    count, switches = len(np.unique(groups)), np.count_nonzero(np.diff(groups))
+    if switches <= count or len(groups) < 2 * count:
+        return False
+    # A herd moves as one, but its names alternate more strictly than any state of one animal does.
+    if switches > 0.95 * len(groups) >= 10 * count and parse_degrees(values).is_null().all():
+        return True
+    # Splitting one track by a satellite count makes its steps longer; splitting a zigzag makes them shorter.
+    order = groups.argsort(kind="stable")
+    own_steps = np.abs(np.diff(places[order]))[np.diff(groups[order]) == 0]
+    return bool(0 < own_steps.mean() < np.abs(np.diff(places)).mean() / 2)
+
+
+def _group_numbers(values: pl.Series) -> Array:
+    return as_text(values).rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+
+
+def track_is_course(rows: pl.DataFrame, column: str, options: ReadOptions) -> bool | None:
+    """Whether a column called "track" is aviation's course, not a track's number. None if nothing shows."""
+    if as_text(rows[column]).str.contains(r"^\d+[.,]\d+$").any():
+        return True
+    numbers = parse_numbers(filled(rows[column]))
+    if numbers.is_empty() or numbers.has_nulls() or not numbers.is_between(-1, 360).all():
+        return False
+    # Tracks numbered from 1 that all lead north would fit as courses too.
+    if (numbers <= min(numbers.n_unique(), 45)).all():
+        return False
+    if _fits_motion(rows, column, options):
+        return True
+    seldom = numbers.unique_counts() < 3
+    return None if len(seldom) > 10 and seldom.sum() > len(seldom) / 5 else False
+
+
+def _fits_motion(rows: pl.DataFrame, column: str, options: ReadOptions) -> bool:
+    names = [name for name in visible_columns(rows) if name != column]
+    lats, lons, owners = (_likely(role, names, options) for role in ("lat", "lon", "id"))
+    if not (lats and lons):
+        return False
+    rows = rows.sort(owners, maintain_order=True) if owners else rows
+    lat, lon, course = (parse_degrees(rows[name]).to_numpy() for name in (lats[0], lons[0], column))
+    places = unit_vectors(lat, lon)
+    steps = project(places[1:], places[:-1])
+    errors = (np.pi / 2 - np.angle(steps) - np.radians(course[1:]))[np.abs(steps) > 1]
+    alignment = np.cos(errors[~np.isnan(errors)])
+    # A file may list the newest position first.
+    agreeing = max(np.count_nonzero(way * alignment > np.cos(np.radians(20))) for way in (1, -1))
+    return bool(agreeing > 0.6 * len(alignment))
+
+
+def _likely(role: Role, columns: list[str], options: ReadOptions) -> list[str]:
+    chosen = options.column(role)
+    found = chosen and find_column(chosen, columns)
+    return [found] if found else candidates(role, columns)
+
+
+def standing_times(rows: pl.DataFrame, options: ReadOptions) -> set[str]:
+    """Columns named like a time that date a trip or an export, and not each position."""
+    columns = visible_columns(rows)
+    named = [column for column in columns if candidates("time", [column])]
+    if not named or PART in rows.columns or not _likely("lat", columns, options):
+        return set()
+    owners = {*_likely("id", columns, options), *_likely("trip", columns, options)} - set(named)
+    head = rows.head(100)
+
+    def mostly(column: str, pattern: str) -> bool:
+        return bool(as_text(head[column]).str.contains(pattern).sum() > len(head) / 2)
+
+    def distinct(*among: str) -> int:
+        return rows.n_unique(list(among)) if among else 1
+
+    dated = [column for column in columns if mostly(column, DATE_AND_TIME)]
+    if len({*named, *dated}) == 1 and is_plainly_time(named[0]):
+        return set()
+    counts = {column: distinct(*{*owners, column}) for column in {*named, *dated}}
+    objects, most = distinct(*owners), max((counts[column] for column in dated), default=0)
+
+    def stands(column: str) -> bool:
+        constant, outdone = counts[column] == objects <= len(rows) / 3, counts[column] <= most / 3
+        return (constant and outdone) if is_plainly_time(column) else (constant or outdone)
+
+    # One fix a day may well have the same time of day.
+    return {column for column in named if stands(column) and not mostly(column, CLOCK)}

@@ -1,0 +1,127 @@
+"""Gives the engine stored tracks, and shares their blocks out among whichever workers are idle.
+
+The job's own worker works through the blocks too, and takes over any that is overdue. So a job never depends on
+a helper, and a helper may die at any point.
+"""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import cached_property
+
+import numpy as np
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+
+from clustering.engine.archive import from_bytes, to_bytes
+from clustering.engine.encoding import Encoder
+from clustering.engine.stages import Progress
+from clustering.errors import InputError
+from clustering.jobs.context import JobStoppedError
+from clustering.jobs.locks import enable_keepalives
+from clustering.jobs.queue import send
+from clustering.models import Block, Encoding, Job, Track
+from clustering.models.jobs import State
+from clustering.models.tracks import TrackQuerySet
+from clustering.storage.bulk_rows import binary_rows
+from clustering.tracks.arrays import Array, Tracks
+
+HELP_TASK = "clustering.help_encode"
+OVERDUE = timedelta(seconds=10)
+WAIT_S = 0.02
+# Another job never waits longer than this behind calls for help.
+CALL_LIFE_S = 5
+
+
+class StoredTracks:
+    """The engine's `Source` for a job. Rows are in the order of the tracks' keys."""
+
+    def __init__(self, job: Job, tracks: TrackQuerySet) -> None:
+        self.job = job
+        self._rows = binary_rows(
+            tracks.order_by("pk").values_list("pk", "fingerprint", "object_id", "attributes")
+        )
+
+    @cached_property
+    def keys(self) -> Array:
+        return np.array([row[0] for row in self._rows], int)
+
+    @property
+    def attributes(self) -> list[dict[str, str]]:
+        return [row[3] for row in self._rows]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def identities(self) -> Sequence[tuple[str, str]]:
+        return [row[1:3] for row in self._rows]
+
+    def take(self, rows: Array) -> Tracks:
+        return _load(self.keys[rows].tolist())
+
+    def features(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Array]:
+        if len(blocks) < 2:
+            return [encoder.transform(self.take(rows))["features"] for rows in blocks]
+        shared = _share(self.job, [self.keys[rows] for rows in blocks], encoder).blocks.all()
+        while missing := shared.filter(features=None).count():
+            progress(1 - missing / len(blocks))
+            if block := _take(shared.filter(Q(taken_at=None) | Q(taken_at__lt=Now() - OVERDUE))):
+                _work_on(block, encoder)
+            else:
+                time.sleep(WAIT_S)
+        done = list(shared.order_by("pk").values_list("features", flat=True))
+        if len(done) < len(blocks):
+            raise JobStoppedError
+        return [from_bytes(features)["features"] for features in done if features]
+
+
+def help_encode(encoding_id: int) -> None:
+    """Does one block only, so that a job that is waiting for this worker gets its turn."""
+    enable_keepalives()
+    running = Encoding.objects.filter(pk=encoding_id, job__state=State.RUNNING)
+    if not (block := _take(Block.objects.filter(encoding__in=running, taken_at=None))):
+        return
+    try:
+        _work_on(block, Encoder.from_arrays(from_bytes(running.get().model)))
+    except (InputError, JobStoppedError, Encoding.DoesNotExist):
+        # The job's own worker will meet the same, and report it.
+        Block.objects.filter(pk=block.pk).update(taken_at=Now() - OVERDUE)
+
+
+@transaction.atomic
+def _share(job: Job, blocks: Sequence[Array], encoder: Encoder) -> Encoding:
+    stored = to_bytes(encoder.to_arrays())
+    digest = hashlib.sha256(stored + np.concatenate(blocks).tobytes()).hexdigest()
+    Encoding.objects.filter(job=job).exclude(digest=digest).delete()
+    encoding, is_new = Encoding.objects.get_or_create(job=job, defaults={"digest": digest, "model": stored})
+    if is_new:
+        Block.objects.bulk_create(Block(encoding=encoding, track_ids=keys.tolist()) for keys in blocks)
+    else:
+        encoding.blocks.filter(features=None).update(taken_at=None)
+    return encoding
+
+
+@transaction.atomic
+def _take(blocks: QuerySet[Block]) -> Block | None:
+    waiting = blocks.filter(features=None).order_by(F("taken_at").asc(nulls_first=True), "pk")
+    if block := waiting.select_for_update(skip_locked=True).first():
+        Block.objects.filter(pk=block.pk).update(taken_at=Now())
+    return block
+
+
+def _work_on(block: Block, encoder: Encoder) -> None:
+    # Each worker that starts a block calls one more, until none is idle.
+    if Block.objects.filter(encoding=block.encoding_id, taken_at=None).exists():
+        send(HELP_TASK, block.encoding_id, "long", expires=CALL_LIFE_S)
+    features = encoder.transform(_load(block.track_ids))["features"]
+    Block.objects.filter(pk=block.pk, features=None).update(features=to_bytes({"features": features}))
+
+
+def _load(keys: list[int]) -> Tracks:
+    try:
+        return Track.objects.in_order(keys)
+    except Track.DoesNotExist:
+        # A running job's tracks go only with their dataset.
+        raise JobStoppedError from None

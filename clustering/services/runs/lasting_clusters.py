@@ -1,0 +1,49 @@
+"""Gives each of a new run's clusters the lasting cluster that it continues."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from clustering.engine.analysis.correspondence import corresponding_clusters
+from clustering.models import Cluster, Run, RunCluster
+from clustering.services.lineage import NOWHERE, Lineage, RunRows
+from clustering.tracks.arrays import Array
+
+# A cluster that has vanished can come back from this many runs before the current one.
+REMEMBERED_RUNS = 3
+
+
+def lasting_clusters(run: Run, rows: RunRows, earlier: Lineage | None) -> list[Cluster]:
+    """For each label, the cluster that it continues, or a new one."""
+    continued: dict[int, int] = {}
+    for numbers in _claims(earlier, rows) if earlier else ():
+        free = np.where(np.isin(numbers, [*continued.values()]), NOWHERE, numbers)
+        found = corresponding_clusters(rows.labels, free, rows.trust)
+        continued = {label: number for label, number in found.items() if label < rows.k} | continued
+        if len(continued) == rows.k:
+            break
+    known = {each.number: each for each in run.series.clusters.filter(number__in=continued.values())}
+    taken = [each.colour for each in known.values()]
+    if earlier:
+        taken += earlier.run.found.values_list("cluster__colour", flat=True)
+    fresh = iter(run.series.new_clusters(rows.k - len(continued), taken))
+    return [known[continued[label]] if label in continued else next(fresh) for label in range(rows.k)]
+
+
+def _claims(earlier: Lineage, rows: RunRows) -> Iterator[Array]:
+    """Each row's earlier cluster, by one reading after another. An earlier reading has the first choice."""
+    # A cluster is what people left in it, so a large part that they split off cannot take its name.
+    yield np.where(earlier.cluster == earlier.machine, earlier.cluster, NOWHERE)
+    # The machine may by now find a cluster that someone made.
+    yield earlier.cluster
+    # One that was merged away is matched too, to be merged again.
+    yield earlier.machine
+    current = earlier.run
+    older = current.series.runs.filter(published_at__isnull=False, created_at__lt=current.created_at)
+    for run in older.order_by("-created_at")[:REMEMBERED_RUNS]:
+        vanished = RunCluster.objects.filter(run=run, cluster__number__gte=current.first_number).exclude(
+            cluster__in=current.found.values("cluster")
+        )
+        if numbers := list(vanished.values_list("cluster__number", flat=True)):
+            then = Lineage(run, rows.track_ids).cluster
+            yield np.where(np.isin(then, numbers), then, NOWHERE)

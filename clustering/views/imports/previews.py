@@ -1,0 +1,163 @@
+"""The preview: of the files that someone has just chosen, or of one upload that is to be read again."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+import numpy as np
+import shapely
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.gzip import gzip_page
+from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from clustering.actions import previews
+from clustering.actions.uploads import import_again
+from clustering.formats.options import QuestionError, ReadOptions
+from clustering.models import Dataset, Project, Upload
+from clustering.services.imports.previews import waiting_uploads
+from clustering.time_zones import time_zones
+from clustering.tracks.cleaning.options import CleaningOptions
+from clustering.tracks.lines import simplified_lines
+from clustering.views.base import SignedInRequest, change
+from clustering.views.imports.forms import LABELS, ImportForm, worded
+from clustering.views.imports.uploads import reading_tables
+from clustering.views.map_traces import UNCLUSTERED, routes_response
+from clustering.views.review.maps import basemap
+
+if TYPE_CHECKING:
+    from clustering.formats.preview import Preview
+
+MOST_ROUTES = 1500
+PREVIEW_COLOUR = "#2f7de1"
+
+
+@change
+def into_new_dataset(request: SignedInRequest, project_id: UUID) -> HttpResponse:
+    project = Project.fetch(request.user, project_id)
+    dataset = previews.preview_new_dataset(request.user, project, request.FILES.getlist("file"))
+    return HttpResponseClientRedirect(reverse("preview", args=[dataset.pk]))
+
+
+@change
+def into_dataset(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
+    previews.preview_files(
+        request.user, Dataset.fetch(request.user, dataset_id), request.FILES.getlist("file")
+    )
+    return HttpResponseClientRedirect(reverse("preview", args=[dataset_id]))
+
+
+@change
+def confirm(request: SignedInRequest, **subject: UUID) -> HttpResponse:
+    dataset, uploads, stored = _subject(request, **subject)
+    read, cleaning = ImportForm(stored, request.POST.dict()).changed_options()
+    if "upload_id" in subject:
+        import_again(request.user, uploads[0], read, cleaning, previewed=True)
+    else:
+        previews.import_previewed(request.user, dataset, read, cleaning)
+    return HttpResponseClientRedirect(reverse("dataset", args=[dataset.pk]))
+
+
+@change
+def discard(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
+    previews.discard_preview(request.user, Dataset.fetch(request.user, dataset_id))
+    remains = Dataset.objects.filter(pk=dataset_id).exists()
+    return HttpResponseClientRedirect(reverse("dataset", args=[dataset_id]) if remains else reverse("home"))
+
+
+@require_safe
+def page(request: SignedInRequest, **subject: UUID) -> HttpResponse:
+    dataset, uploads, stored = _subject(request, **subject)
+    form = ImportForm(stored, request.GET.dict())
+    context: dict[str, Any] = {
+        "dataset": dataset,
+        "uploads": uploads,
+        "reopened": uploads[0] if "upload_id" in subject else None,
+        "can_edit": dataset.project.is_editable_by(request.user),
+        "basemap": basemap(),
+        "time_zones": time_zones(),
+    }
+    if form.mistake:
+        # The fields stay as they were typed, for the mistake to be mended.
+        context |= {
+            "mistake": form.mistake,
+            "reading_fields": form.reading_fields([]),
+            "cleaning_fields": form.cleaning_fields({}),
+        }
+    else:
+        read, cleaning = form.read, form.cleaning
+        preview = _preview(uploads, read)
+        preview.question = preview.question or _question_of_import(uploads, read)
+        context |= _findings(preview, form)
+        context["remembered"] = [
+            (LABELS[name], worded(name, value))
+            for name, value in dataset.read_options.items()
+            if getattr(read, name) == value and not any(upload.imported for upload in uploads)
+        ]
+        context["recleans"] = (
+            cleaning != CleaningOptions(**dataset.cleaning_options) and dataset.tracks.exists()
+        )
+    return render(request, "importing/preview.html", context)
+
+
+@gzip_page
+@require_safe
+def routes(request: SignedInRequest, **subject: UUID) -> JsonResponse:
+    _, uploads, stored = _subject(request, **subject)
+    if (form := ImportForm(stored, request.GET.dict())).mistake:
+        return routes_response({}, [], 0, 0)
+    tracks = _preview(uploads, form.read).build(form.cleaning)[0].tracks
+    shown = tracks.take(np.linspace(0, len(tracks) - 1, min(len(tracks), MOST_ROUTES)).round().astype(int))
+    lines = shapely.to_wkb(simplified_lines(shown)) if len(shown) else []
+    trace = UNCLUSTERED | {"name": "Preview", "colour": PREVIEW_COLOUR}
+    return routes_response({None: trace}, [(None, line) for line in lines], len(shown), len(tracks))
+
+
+def _subject(
+    request: SignedInRequest, dataset_id: UUID | None = None, upload_id: UUID | None = None
+) -> tuple[Dataset, list[Upload], dict[str, Any]]:
+    """The dataset, the uploads that are previewed, and the settings that they start from."""
+    if upload_id:
+        upload = Upload.fetch(request.user, upload_id)
+        return upload.dataset, [upload], upload.starting_read_options() | upload.dataset.cleaning_options
+    assert dataset_id
+    dataset = Dataset.fetch(request.user, dataset_id)
+    uploads = list(waiting_uploads(request.user, dataset))
+    return dataset, uploads, dataset.read_options | dataset.cleaning_options
+
+
+def _preview(uploads: Sequence[Upload], read: ReadOptions) -> "Preview":
+    # Imported here, since it brings polars into the web process.
+    from clustering.formats.preview import Preview
+
+    return Preview.of([(upload.file_name, upload.local_path) for upload in uploads], read)
+
+
+def _question_of_import(uploads: Sequence[Upload], read: ReadOptions) -> QuestionError | None:
+    """What a failed import asked, if still open. The cause may lie beyond the rows that a preview reads."""
+    asked = next((upload.question for upload in uploads if upload.question), None)
+    if not asked or asked["option"] in read.model_dump(exclude_defaults=True):
+        return None
+    return QuestionError(asked["text"], asked["option"], asked["choices"])
+
+
+def _findings(preview: "Preview", form: ImportForm) -> dict[str, Any]:
+    built, extent = preview.build(form.cleaning)
+    asked = preview.question
+    return {
+        "preview": preview,
+        "extent": extent,
+        "report": built.report(),
+        "tables": reading_tables(preview.understood),
+        "question": asked and form[asked.option],
+        "answers": asked and [(choice, worded(asked.option, choice)) for choice in asked.choices],
+        "reading_fields": [
+            field
+            for field in form.reading_fields(preview.understood)
+            if not asked or field.name != asked.option
+        ],
+        "cleaning_fields": form.cleaning_fields(built.thresholds),
+        "importable": bool(preview.readings or preview.too_large),
+    }

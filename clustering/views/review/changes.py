@@ -1,0 +1,80 @@
+"""What a run changed: the panel that lists it, the tracks that the map picks out, and the trend."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from clustering.models import ChangeReport, Membership, Run
+from clustering.models.changes import trend
+from clustering.views.review.page_state import PageState
+
+OUTLIERS_LISTED = 10
+TREND_WIDTH, TREND_HEIGHT = 120, 24
+
+
+def changes_context(run: Run, page_state: PageState) -> dict[str, Any]:
+    if (report := _chosen_report(run, page_state)) is None:
+        return {}
+    listed = report.new_outliers[:OUTLIERS_LISTED]
+    outliers = run.memberships.filter(track__in=listed).order_by("-outlier_score")
+    reports = trend(run.series_id, report.pk)
+    return {
+        "report": report,
+        "report_count": run.reports.count(),
+        "changes": report.described_changes(),
+        "new_outliers": outliers.values("track", "track__object_id", "track__started_at"),
+        "more_outliers": len(report.new_outliers) - len(listed),
+        "trend": len(reports) > 1 and _trend_chart(run, reports),
+    }
+
+
+def changed_members(
+    run: Run, page_state: PageState, most: int
+) -> tuple[QuerySet[Membership], QuerySet[Membership]]:
+    """A sample of the tracks that the report is about, and those among them to draw in bold."""
+    if (report := _chosen_report(run, page_state)) is None:
+        return Membership.objects.none(), Membership.objects.none()
+    here = [change.other if change.kind == "merged" else change.cluster for change in report.changes]
+    gone = [change.cluster for change in report.changes if change.kind == "vanished"]
+    changed = Membership.objects.filter(
+        Q(run=run, cluster__number__in=here) | Q(run=report.earlier_id, cluster__number__in=gone),
+        page_state.filter.condition("track__"),
+        outlier=False,
+    )
+    outliers = page_state.filtered(run).filter(track__in=report.new_outliers[:most])
+    sample = Q(pk__in=changed.order_by("sample_key").values("pk")[:most]) | Q(pk__in=outliers.values("pk"))
+    central = Q(
+        *(
+            Q(run=each, track__in=each.found.values("representative"))
+            for each in {run, report.earlier}
+            if each
+        ),
+        _connector=Q.OR,
+    )
+    return Membership.objects.filter(sample), changed.filter(central)
+
+
+def _chosen_report(run: Run, page_state: PageState) -> ChangeReport | None:
+    """Each placing adds a report to its run. `at` counts back from the newest."""
+    return run.reports.reverse()[page_state.at : page_state.at + 1].first() or run.reports.first()
+
+
+def _trend_chart(run: Run, reports: list[ChangeReport]) -> dict[str, Any]:
+    """A line for each cluster, and one for the outliers, each on a scale of its own from zero."""
+    sizes = [dict(report.sizes) for report in reports]
+    clusters = run.series.clusters.filter(number__in=set().union(*sizes)).order_by("number")
+    rows = [{"cluster": each} | _line([size.get(each.number, 0) for size in sizes]) for each in clusters]
+    return {
+        "rows": rows,
+        "outliers": _line([report.outliers for report in reports]),
+        "first": reports[0],
+        "count": len(reports),
+    }
+
+
+def _line(counts: list[int]) -> dict[str, Any]:
+    step, top = TREND_WIDTH / (len(counts) - 1), max(*counts, 1)
+    points = " ".join(
+        f"{i * step:.1f},{TREND_HEIGHT * (1 - count / top):.1f}" for i, count in enumerate(counts)
+    )
+    return {"points": points, "first": counts[0], "last": counts[-1], "all": ", ".join(map(str, counts))}

@@ -1,0 +1,96 @@
+"""The review's edits. Each answers with a sentence about what it did, which the page shows."""
+
+from typing import Literal
+from uuid import UUID
+
+from django.http import JsonResponse
+from pydantic import BaseModel, ValidationError
+
+from clustering.actions.base import require_editor
+from clustering.actions.clusters import describe_cluster
+from clustering.actions.corrections import judge_tracks, merge_clusters, move_tracks, start_split
+from clustering.actions.undo import set_undone
+from clustering.errors import InputError
+from clustering.models import Cluster, Correction, Series
+from clustering.views.base import SignedInRequest, change
+from clustering.views.review.page_state import PageState, finished_run
+
+
+class CorrectionFields(BaseModel):
+    """The fields of the review's forms."""
+
+    seen: int
+    tracks: list[int]
+    into: UUID | Literal["new"] | None = None
+    verdict: Literal["outlier", "belongs"] | None = None
+    cluster: UUID | None = None
+    parts: int = 2
+    approved: bool | None = None
+
+
+def _fields(request: SignedInRequest, series: Series) -> CorrectionFields:
+    require_editor(request.user, series.dataset.project)
+    given = {name: value for name, value in request.POST.items() if value}
+    try:
+        return CorrectionFields.model_validate(given | {"tracks": request.POST.getlist("track")})
+    except ValidationError:
+        raise InputError("The form could not be read. Reload the page, then try again.") from None
+
+
+def _done(summary: object, **more: object) -> JsonResponse:
+    return JsonResponse({"message": f"{summary}."} | more)
+
+
+@change
+def describe(request: SignedInRequest, cluster_id: UUID) -> JsonResponse:
+    cluster = Cluster.fetch(request.user, cluster_id)
+    edit = _fields(request, cluster.series)
+    changes = {name: request.POST[name] for name in ("name", "colour", "notes") if name in request.POST}
+    describe_cluster(
+        request.user, cluster, changes | edit.model_dump(include={"approved"}, exclude_none=True), edit.seen
+    )
+    return _done(f"Saved {cluster}")
+
+
+@change
+def assign(request: SignedInRequest, run_id: UUID) -> JsonResponse:
+    """Acts on the ticked tracks, or on all that the address selects."""
+    run = finished_run(request.user, run_id)
+    edit = _fields(request, run.series)
+    if "all" in request.POST:
+        members = PageState.parse(request.GET).listed(run)
+    else:
+        members = run.memberships.filter(track__in=edit.tracks)
+    if edit.verdict:
+        return _done(judge_tracks(request.user, run, members, edit.verdict == "outlier", edit.seen))
+    if edit.into is None:
+        raise InputError("Choose a cluster to move to.")
+    return _done(
+        move_tracks(request.user, run, members, None if edit.into == "new" else edit.into, edit.seen)
+    )
+
+
+@change
+def merge(request: SignedInRequest, run_id: UUID) -> JsonResponse:
+    run = finished_run(request.user, run_id)
+    edit = _fields(request, run.series)
+    if not (edit.cluster and isinstance(edit.into, UUID)):
+        raise InputError("Choose a cluster to merge into.")
+    merged = merge_clusters(request.user, run, [edit.cluster], edit.into, edit.seen)
+    return _done(merged, open=merged.cluster and merged.cluster.number)
+
+
+@change
+def split(request: SignedInRequest, run_id: UUID) -> JsonResponse:
+    run = finished_run(request.user, run_id)
+    edit = _fields(request, run.series)
+    if edit.cluster is None:
+        raise InputError("Choose a cluster to split.")
+    start_split(request.user, run, edit.cluster, edit.parts, edit.seen)
+    return _done("The parts will appear among the clusters", open=None)
+
+
+@change
+def step(request: SignedInRequest, correction_id: UUID, undo: bool) -> JsonResponse:
+    set_undone(request.user, correction := Correction.fetch(request.user, correction_id), undo)
+    return _done(f"{'Undid' if undo else 'Redid'}: {correction}")

@@ -1,0 +1,144 @@
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db.models import Count, FilteredRelation, Max, Min, Q
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from clustering.actions.undo import next_to_redo, next_to_undo
+from clustering.engine.settings import MAX_K, Settings
+from clustering.models import Correction, Dataset, Run, Track, User
+from clustering.models.filters import TrackFilter
+from clustering.models.runs import in_doubt
+from clustering.models.tracks import TrackQuerySet
+from clustering.palette import OUTLIER_COLOUR
+from clustering.views.base import SignedInRequest
+from clustering.views.charts import evidence_chart
+from clustering.views.job_progress import jobs_context
+from clustering.views.review.maps import basemap
+from clustering.views.review.page_state import PageState
+from clustering.views.review.profiles import value_counts
+from clustering.views.review.sketches import thumbnails
+
+# The filter suggests the commonest values in this many tracks. Any other can be typed.
+FACET_TRACKS = 3000
+MOST_VALUES = 200
+
+
+class FilterCounts(NamedTuple):
+    """How many tracks pass the filter: of the dataset's current ones, of each cluster's, and of the queue's."""
+
+    current: int
+    by_cluster: dict[UUID, int]
+    doubts: int
+
+
+@require_safe
+def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
+    dataset = Dataset.fetch(request.user, dataset_id)
+    run = chosen_run(dataset, request.GET.get("run"))
+    page_state = PageState.parse(request.GET)
+    tracks = Track.objects.filter(dataset=dataset).current()
+    context = jobs_context(dataset, request.user) | {
+        "dataset": dataset,
+        "extent": tracks.aggregate(
+            tracks=Count("pk"),
+            objects=Count("object_key", distinct=True),
+            first=Min("started_at"),
+            last=Max("ended_at"),
+        ),
+        "all_series": dataset.series.exclude(current_run=None).order_by("created_at"),
+        "settings": run.engine_settings if run else Settings(),
+        "max_k": MAX_K,
+        "basemap": basemap(),
+        "schedules": dataset.schedules.aggregate(all=Count("pk"), active=Count("next_at")),
+    }
+    passing = _passing(dataset, run, page_state.filter)
+    context |= _filter_context(tracks, page_state.filter, passing)
+    context |= _result_context(request.user, run, passing) if run else {}
+    return render(request, "dataset/page.html", context)
+
+
+def chosen_run(dataset: Dataset, wanted: str | None) -> Run | None:
+    """The finished run that the address names, or else the newest."""
+    runs = Run.objects.filter(series__dataset=dataset, published_at__isnull=False).select_related("series")
+    if not wanted:
+        return runs.order_by("created_at").last()
+    try:
+        return runs.get(pk=UUID(wanted))
+    except (ValueError, Run.DoesNotExist):
+        raise Http404 from None
+
+
+def _filter_context(
+    tracks: TrackQuerySet, track_filter: TrackFilter, passing: FilterCounts | None
+) -> dict[str, Any]:
+    attributes = tracks.values_list("attributes", flat=True)[:FACET_TRACKS]
+    return {
+        "track_filter": track_filter,
+        "filter_parameters": ("since", "until", "area", "attribute", "value"),
+        "conditions": [(name, value) for name, values in track_filter.attributes.items() for value in values],
+        "passing": passing and passing.current,
+        # Pairs, because a template would take an attribute named "items" for the dictionary's method.
+        "facets": [
+            (name, sorted(value for value, _ in counts.most_common(MOST_VALUES)))
+            for name, counts in value_counts(attributes).items()
+        ],
+    }
+
+
+def _passing(dataset: Dataset, run: Run | None, track_filter: TrackFilter) -> FilterCounts | None:
+    """In one query, because a search by area is too slow to repeat."""
+    if not track_filter.stored():
+        return None
+    tracks = Track.objects.filter(track_filter.condition(), dataset=dataset)
+    if run is None:
+        return FilterCounts(tracks.current().count(), {}, 0)
+    counts = (
+        tracks.alias(member=FilteredRelation("memberships", condition=Q(memberships__run=run)))
+        .values("member__cluster")
+        .annotate(
+            all=Count("pk"),
+            current=Count("pk", filter=Q(retired_at=None)),
+            doubts=Count("pk", filter=in_doubt("member__")),
+        )
+    )
+    return FilterCounts(
+        sum(row["current"] for row in counts),
+        {row["member__cluster"]: row["all"] for row in counts},
+        sum(row["doubts"] for row in counts),
+    )
+
+
+def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[str, Any]:
+    summaries = run.cluster_summaries()
+    sketches = thumbnails(run, summaries)
+    late = Correction.awaiting_next_run(run.series).exclude(run=run)
+    corrected = late.values("run", "run__name").annotate(count=Count("pk")).order_by("-run__created_at")
+    # Corrections are made again after regrouping, so its steps count from the machine's own clusters.
+    found = run.found.exclude(label=None).count()
+    return {
+        "run": run,
+        "summaries": summaries,
+        "cards": [
+            (
+                summary,
+                sketches.get(summary.representative_id),
+                passing and passing.by_cluster.get(summary.cluster_id, 0),
+            )
+            for summary in summaries
+        ],
+        "track_count": sum(summary.size for summary in summaries),
+        "outliers": sum(summary.outliers for summary in summaries),
+        "outlier_colour": OUTLIER_COLOUR,
+        "unplaced": run.count_unplaced(),
+        "evidence": evidence_chart(run.k_evidence, found),
+        "found": found,
+        "report": run.reports.last(),
+        "doubts": passing.doubts if passing else run.doubts().count(),
+        "undo": next_to_undo(user, run),
+        "redo": next_to_redo(user, run),
+        "corrections": run.corrections.filter(undone_at=None).count(),
+        "corrected_runs": corrected[:3],
+    }

@@ -1,0 +1,162 @@
+"""What the map and the feature plot draw."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+from django.conf import settings
+from django.contrib.gis.db.models.functions import AsWKB
+from django.db.models import QuerySet
+from django.http import JsonResponse
+from django.templatetags.static import static
+from django.views.decorators.gzip import gzip_page
+from django.views.decorators.http import require_safe
+
+from clustering.models import Cluster, Dataset, Membership, Run, Track
+from clustering.models.filters import crossing
+from clustering.palette import OUTLIER_COLOUR
+from clustering.services.insights.asking import ask
+from clustering.storage.bulk_rows import binary_rows
+from clustering.tracks.arrays import rows_of
+from clustering.views.base import SignedInRequest
+from clustering.views.map_traces import UNCLUSTERED, routes_response
+from clustering.views.review.changes import changed_members
+from clustering.views.review.page_state import OUTLIERS, PageState, finished_run
+
+MOST_ROUTES = 2000
+MOST_HIGHLIGHTED = 500
+MOST_POINTS = 5000
+
+Rows = list[tuple[Any, ...]]
+
+
+def basemap() -> dict[str, str]:
+    return {
+        "tiles": settings.MAP_TILES,
+        "credit": settings.MAP_TILES_CREDIT,
+        "land": static("vendor/world-atlas/land-10m.json"),
+    }
+
+
+@require_safe
+def dataset_routes(request: SignedInRequest, dataset_id: UUID) -> JsonResponse:
+    dataset, page_state = Dataset.fetch(request.user, dataset_id), PageState.parse(request.GET)
+    tracks = Track.objects.filter(page_state.filter.condition(), dataset=dataset).current()
+    if page_state.within:
+        tracks = tracks.filter(crossing(page_state.within, "line"))
+    # A fingerprint is a hash, so its order is a steady random sample.
+    sample = Track.objects.filter(pk__in=tracks.order_by("fingerprint").values("pk")[: MOST_ROUTES + 1])
+    rows = binary_rows(sample.order_by("fingerprint").values_list(AsWKB("line"), "pk", "object_id"))
+    rows, total = _sampled(rows, page_state, tracks.count)
+    lines, labels = [(None, row[0]) for row in rows], [row[1:] for row in rows]
+    return routes_response({None: UNCLUSTERED}, lines, len(rows), total, labels)
+
+
+@require_safe
+def run_routes(request: SignedInRequest, run_id: UUID) -> JsonResponse:
+    run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
+    members = page_state.filtered(run)
+    bold = members.filter(track__in=[summary.representative_id for summary in run.cluster_summaries()])
+    if page_state.within:
+        members = members.filter(crossing(page_state.within, "track__line"))
+    rows, total = _sampled(_lines(members.order_by("sample_key")[: MOST_ROUTES + 1]), page_state, run.size)
+    return _drawn(run, {"routes": rows, "representative": _lines(bold)}, total)
+
+
+def _sampled(rows: Rows, page_state: PageState, count: Callable[[], int]) -> tuple[Rows, int | None]:
+    """The rows to draw, and of how many. Those in view or passing a filter are too slow to count."""
+    if len(rows) <= MOST_ROUTES:
+        return rows, len(rows)
+    return rows[:MOST_ROUTES], None if page_state.within or page_state.filter.stored() else count()
+
+
+def _lines(members: QuerySet[Membership]) -> Rows:
+    fields = (AsWKB("track__line"), "track", "track__object_id", "cluster", "outlier")
+    return binary_rows(members.values_list(*fields))
+
+
+@require_safe
+def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
+    """The tracks that the panel is about, to be drawn over the others."""
+    run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
+    representatives = {each.cluster_id: each.representative_id for each in run.cluster_summaries()}
+    if member := page_state.opened(run):
+        fellows = run.memberships.filter(cluster=member.cluster_id).order_by("sample_key")
+        groups = {
+            "routes": fellows[: MOST_HIGHLIGHTED // 5],
+            "representative": run.memberships.filter(track=representatives.get(member.cluster_id)),
+            "opened": run.memberships.filter(pk=member.pk),
+        }
+        selected = [member.track_id]
+    elif page_state.view == "changes":
+        routes, bold = changed_members(run, page_state, MOST_HIGHLIGHTED)
+        groups = {"routes": routes, "representative": bold}
+        selected = list(routes.filter(run=run).values_list("track", flat=True))
+    else:
+        members = page_state.listed(run).order_by("sample_key")
+        selected = list(members.values_list("track", flat=True)[:MOST_POINTS])
+        groups = {
+            "routes": run.memberships.filter(track__in=selected[:MOST_HIGHLIGHTED]),
+            "representative": members.filter(track__in=representatives.values()),
+        }
+    lines = {role: _lines(members) for role, members in groups.items()}
+    return _drawn(run, lines, len(selected), selected=selected)
+
+
+@gzip_page
+@require_safe
+def plot(request: SignedInRequest, run_id: UUID) -> JsonResponse:
+    run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
+    insight = ask(run)
+    if not (layout := insight.arrays):
+        return JsonResponse({"state": "failed" if insight.failed else "waiting"})
+    members = page_state.filtered(run)
+    fields = ("track", "track__object_id", "cluster", "outlier")
+    rows = binary_rows(members.order_by("sample_key").values_list(*fields)[:MOST_POINTS])
+    places = layout["places"][rows_of([row[0] for row in rows], layout["track_ids"])].astype(float).round(3)
+    styles = _styles(run)
+    points = [
+        {"id": track, "label": label, "x": x, "y": y, "key": styles[None if outlier else cluster]["key"]}
+        for (track, label, cluster, outlier), (x, y) in zip(rows, places.tolist(), strict=True)
+    ]
+    bounds = np.r_[layout["places"].min(axis=0), layout["places"].max(axis=0)].tolist()
+    groups = {style["key"]: style for style in styles.values()}
+    return JsonResponse(
+        {"state": "ready", "points": points, "groups": groups, "bounds": bounds, "total": members.count()}
+    )
+
+
+def _styles(run: Run) -> dict[UUID | None, dict[str, str]]:
+    """By cluster, with None for the outliers, in the order of drawing."""
+    styles: dict[UUID | None, dict[str, str]] = {
+        None: {"key": str(OUTLIERS), "name": "Outliers", "colour": OUTLIER_COLOUR}
+    }
+    run_clusters = run.found.select_related("cluster").order_by("label", "pk")
+    styles.update(_style(found.cluster) for found in run_clusters)
+    return styles
+
+
+def _style(cluster: Cluster) -> tuple[UUID, dict[str, str]]:
+    return cluster.pk, {"key": str(cluster.number), "name": cluster.name, "colour": cluster.colour}
+
+
+def _drawn(run: Run, groups: dict[str, Rows], total: int | None, **more: Any) -> JsonResponse:
+    """`groups` are by role, and later ones are drawn on top."""
+    rows: Rows = [
+        ((role, None if outlier else cluster), *rest)
+        for role, lines in groups.items()
+        for *rest, cluster, outlier in lines
+    ]
+    styles = _styles(run)
+    # A cluster that has vanished is drawn from the run before.
+    styles |= map(_style, Cluster.objects.filter(pk__in={row[0][1] for row in rows} - styles.keys()))
+    traces: dict[Hashable, dict[str, str]] = {
+        (role, key): style | {"role": "outliers" if (role, key) == ("routes", None) else role}
+        for role in groups
+        for key, style in styles.items()
+    }
+    shown = len(groups["routes"])
+    return routes_response(
+        traces, [(row[0], row[1]) for row in rows], shown, total, [row[2:] for row in rows], **more
+    )

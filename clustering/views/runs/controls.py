@@ -1,0 +1,65 @@
+from uuid import UUID
+
+from django.core.exceptions import BadRequest
+from django.http import HttpResponse
+from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
+from pydantic import ValidationError
+
+from clustering.actions.pruning import pin_run
+from clustering.actions.runs import EVERY_TRACK, place_new_tracks, regroup_run, start_run
+from clustering.downloads import export_download
+from clustering.engine.settings import Settings
+from clustering.errors import InputError
+from clustering.models import Dataset, Run
+from clustering.views.base import SignedInRequest, change
+from clustering.views.review.page_state import PageState, finished_run
+
+
+@change
+def start(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
+    dataset = Dataset.fetch(request.user, dataset_id)
+    track_filter = PageState.parse(request.POST).filter if "filtered" in request.POST else EVERY_TRACK
+    try:
+        track_filter = track_filter.with_window(request.POST.get("last_days"))
+    except ValidationError:
+        raise InputError("The window must be a positive number of days.") from None
+    start_run(
+        request.user,
+        dataset,
+        Settings.parse(request.POST.dict()),
+        track_filter,
+        afresh="afresh" in request.POST,
+    )
+    return _started()
+
+
+@change
+def regroup(request: SignedInRequest, run_id: UUID) -> HttpResponse:
+    regroup_run(request.user, Run.fetch(request.user, run_id), request.POST.get("k"))
+    return _started()
+
+
+@change
+def place(request: SignedInRequest, run_id: UUID) -> None:
+    place_new_tracks(request.user, Run.fetch(request.user, run_id))
+
+
+@change
+def pin(request: SignedInRequest, run_id: UUID, pinned: bool) -> HttpResponse:
+    pin_run(request.user, Run.fetch(request.user, run_id), pinned)
+    return HttpResponseClientRefresh()
+
+
+@require_safe
+def export(request: SignedInRequest, run_id: UUID) -> HttpResponse:
+    run = finished_run(request.user, run_id)
+    try:
+        return export_download(run, request.GET.get("format", "csv"), request.GET.get("of", "tracks"))
+    except InputError as error:
+        raise BadRequest(str(error)) from None
+
+
+def _started() -> HttpResponse:
+    """Has the page let go of any chosen run, so that it shows the new one once it is there."""
+    return trigger_client_event(HttpResponse(), "run-started")
