@@ -21,7 +21,7 @@ def use_pool() -> None:
 
 
 def give_back() -> None:
-    """Django would wait until the response has been sent, and forgets to if sending fails."""
+    """Returns the connection to the pool. Django would wait until the response is sent, and not do it on failure."""
     if "pool" in connection.settings_dict["OPTIONS"]:
         connection.close()
 
@@ -37,7 +37,7 @@ def give_back_before_sending(get_response: View) -> View:
 
 
 def _replace_dead_connections(connection: Any, **_: Any) -> None:
-    """A restart of the database kills them all. The pool's own check would wait longer after each one."""
+    """A database restart kills every pooled connection. The pool's own check would back off after each dead one."""
     if not connection.is_usable():
         connection.close()
         connection.pool.check()

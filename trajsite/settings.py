@@ -38,7 +38,7 @@ DEBUG = False
 SITE_URL: str = given.TRAJSITE_URL
 ALLOWED_HOSTS = [split_domain_port(urlsplit(SITE_URL).netloc)[0], "127.0.0.1", "localhost"]
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
-# TLS ends at a proxy. uvicorn takes its word for the scheme if FORWARDED_ALLOW_IPS names it.
+# TLS ends at a proxy. uvicorn trusts its forwarded scheme if FORWARDED_ALLOW_IPS lists it.
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = SITE_URL.startswith("https:")
 SECURE_SSL_HOST = urlsplit(SITE_URL).netloc
 SECURE_REDIRECT_EXEMPT = ["^healthz$"]
@@ -112,7 +112,7 @@ PASSWORD_RESET_TIMEOUT = 24 * 3600
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
-# By the pair, so that nobody can lock out a colleague elsewhere, or everyone behind one address.
+# Lock out by name and address together, so nobody can lock out a colleague elsewhere, or a whole address.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_HANDLER = "clustering.views.accounts.throttle.Throttle"
 AXES_USERNAME_CALLABLE = "clustering.views.accounts.throttle.name_tried"

@@ -8,5 +8,5 @@ from trajsite.pooling import use_pool
 __all__ = ["application"]
 
 use_pool()
-# Otherwise each full collection walks all that was imported, and holds a request up for a tenth of a second.
+# Otherwise each full garbage collection walks all imported objects, and delays a request by a tenth of a second.
 gc.freeze()

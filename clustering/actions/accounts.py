@@ -35,7 +35,7 @@ def is_first_account_key(key: str) -> bool:
 
 @transaction.atomic
 def create_first_account(user: User) -> None:
-    """Saves `user` as the site's operator, and hands over the demo."""
+    """Saves `user` as the site's operator, and makes them the owner of the demo project."""
     with connection.cursor() as cursor:
         # Two people using the link at once must not both get in.
         cursor.execute(f"LOCK TABLE {User._meta.db_table} IN SHARE ROW EXCLUSIVE MODE")
@@ -54,7 +54,7 @@ def sign_up(user: User) -> None:
 
 
 def password_reset_link(user: User) -> str:
-    """It works once, and until the account next signs in."""
+    """The link works once, and only until the account next signs in."""
     keys = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
     return settings.SITE_URL + reverse("set-password", args=keys)
 

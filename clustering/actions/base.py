@@ -18,7 +18,7 @@ def require_editor(user: User, project: Project) -> None:
 
 @contextmanager
 def action(user: User, project: Project, summary: str) -> Iterator[HistoryEntry]:
-    """The summary may be changed until the end. With none, the history gets no entry."""
+    """The block may change the yielded entry's summary. If it ends up empty, no history entry is saved."""
     require_editor(user, project)
     with transaction.atomic():
         yield (entry := HistoryEntry(project=project, user=user, summary=summary))

@@ -1,4 +1,4 @@
-"""What people say about a cluster: its name, colour, notes and approval."""
+"""Editing a cluster's name, colour, notes and approval."""
 
 import re
 from typing import Any

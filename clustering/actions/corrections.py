@@ -23,8 +23,10 @@ MOST_PARTS = 10
 def move_tracks(user: User, run: Run, members: Members, into: UUID | None, seen: int | None) -> Correction:
     """Moves tracks into one of the run's clusters, or with None into a new one. They stop being outliers."""
     with _correcting(user, run, Kind.MOVE) as correction:
-        which = _named(members, seen)
-        correction.cluster = cluster = _living(run, [into])[0] if into else _new_clusters(run, 1)[0]
+        which = _describe_tracks(members, seen)
+        correction.cluster = cluster = (
+            _nonempty_clusters(run, [into])[0] if into else _new_clusters(run, 1)[0]
+        )
         correction.change(members, correction.revision, cluster=cluster.pk, outlier=False, reviewed=True)
         correction.summary = f"Moved {which} to {'' if into else 'the new '}{cluster}"
     return correction
@@ -33,7 +35,7 @@ def move_tracks(user: User, run: Run, members: Members, into: UUID | None, seen:
 def judge_tracks(user: User, run: Run, members: Members, outlier: bool, seen: int | None) -> Correction:
     """Marks tracks as outliers, or confirms that they belong where they are."""
     with _correcting(user, run, Kind.OUTLIER if outlier else Kind.CONFIRM) as correction:
-        which = _named(members, seen)
+        which = _describe_tracks(members, seen)
         correction.change(members, correction.revision, outlier=outlier, reviewed=True)
         correction.summary = f"Marked {which} as {'outlying' if outlier else 'belonging'}"
     return correction
@@ -43,10 +45,10 @@ def merge_clusters(
     user: User, run: Run, sources: Collection[UUID], into: UUID, seen: int | None
 ) -> Correction:
     with _correcting(user, run, Kind.MERGE) as correction:
-        target, *emptied = _living(run, [into, *sources])
+        target, *emptied = _nonempty_clusters(run, [into, *sources])
         if not emptied:
             raise InputError("Choose two different clusters to merge.")
-        _require_whole(run, [target, *emptied], seen)
+        _require_same_members(run, [target, *emptied], seen)
         correction.cluster = target
         correction.others.set(emptied)
         correction.change(run.memberships.filter(cluster__in=emptied), correction.revision, cluster=into)
@@ -55,12 +57,12 @@ def merge_clusters(
 
 
 def start_split(user: User, run: Run, cluster_id: UUID, parts: int, seen: int | None) -> Job:
-    """Has a worker find the parts, which then calls `split_cluster`."""
+    """Queues a job that finds the parts and then calls `split_cluster`."""
     dataset = run.series.dataset
     with action(user, dataset.project, ""):
-        [cluster] = _living(run, [cluster_id])
+        [cluster] = _nonempty_clusters(run, [cluster_id])
         members = run.memberships.filter(cluster=cluster)
-        _require_whole(run, [cluster], seen)
+        _require_same_members(run, [cluster], seen)
         if not 2 <= parts <= MOST_PARTS:
             raise InputError(f"A cluster can be split into 2 to {MOST_PARTS} parts.")
         if parts > (size := members.count()):
@@ -76,9 +78,9 @@ def split_cluster(
 ) -> Correction:
     """`parts` are lists of tracks. The first stays in the cluster, and each other one becomes a new cluster."""
     with _correcting(user, run, Kind.SPLIT) as correction:
-        [cluster] = _living(run, [cluster_id])
+        [cluster] = _nonempty_clusters(run, [cluster_id])
         members = run.memberships.filter(cluster=cluster)
-        _require_whole(run, [cluster], seen)
+        _require_same_members(run, [cluster], seen)
         made = _new_clusters(run, len(parts) - 1)
         correction.cluster = cluster
         correction.others.set(made)
@@ -106,8 +108,8 @@ def _require_unchanged(members: Members, seen: int | None) -> None:
         )
 
 
-def _require_whole(run: Run, clusters: Sequence[Cluster], seen: int | None) -> None:
-    """The clusters have neither gained nor lost a track."""
+def _require_same_members(run: Run, clusters: Sequence[Cluster], seen: int | None) -> None:
+    """Refuses the edit if any of the clusters has gained or lost a track since revision `seen`."""
     _require_unchanged(run.memberships.filter(cluster__in=clusters), seen)
     if seen is not None:
         since = run.corrections.filter(revision__gt=seen)
@@ -117,15 +119,15 @@ def _require_whole(run: Run, clusters: Sequence[Cluster], seen: int | None) -> N
         _require_unchanged(run.memberships.filter(track__in=left.values("track")), seen)
 
 
-def _named(members: Members, seen: int | None) -> str:
-    """The tracks in words, once it is clear that they may be changed."""
+def _describe_tracks(members: Members, seen: int | None) -> str:
+    """Describes the tracks for a summary. Refuses if there are none, or if they have changed since `seen`."""
     _require_unchanged(members, seen)
     if not (count := members.count()):
         raise InputError("Choose some of this run's tracks first.")
     return counted(count, "track") if count > 1 else f"a track of {members.get().track.object_id}"
 
 
-def _living(run: Run, keys: Sequence[UUID]) -> list[Cluster]:
+def _nonempty_clusters(run: Run, keys: Sequence[UUID]) -> list[Cluster]:
     with_tracks = Exists(run.memberships.filter(cluster=OuterRef("pk")))
     clusters = run.series.clusters.filter(with_tracks).in_bulk(keys)
     if clusters.keys() != set(keys):

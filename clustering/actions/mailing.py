@@ -1,4 +1,4 @@
-"""Mail that one person's request causes. An account's address gets no other until it is confirmed."""
+"""Mail sent at a user's request. An account's address gets no other mail until it is confirmed."""
 
 import logging
 from datetime import timedelta
@@ -32,7 +32,7 @@ class ConfirmationKeys(PasswordResetTokenGenerator):
 
 
 def set_address(user: User, address: str) -> None:
-    """The old address stays in use until the new one is confirmed. With none, both go."""
+    """The old address stays in use until the new one is confirmed. An empty `address` removes both."""
     if not address:
         user.email = ""
     user.unconfirmed_email = "" if address == user.email else address
@@ -51,7 +51,7 @@ def mail_confirmation(user: User) -> bool:
 
 
 def confirm_address(user: User, key: str) -> None:
-    """It takes the account as well as the link, so a mistyped address gives its holder nothing."""
+    """Needs the signed-in account as well as the link, so a stranger at a mistyped address cannot use the link."""
     if not ConfirmationKeys().check_token(user, key):
         raise InputError("This link is used, out of date or for another account.")
     user.email, user.unconfirmed_email = user.unconfirmed_email, ""
@@ -59,7 +59,7 @@ def confirm_address(user: User, key: str) -> None:
 
 
 def mail_on_behalf(user: User, address: str, subject: str, text: str) -> bool:
-    """Mails someone who may not have asked for it, as an account may do only so often."""
+    """Mails someone who may not have asked for it, within the account's daily limit on such mail."""
     account, today = User.objects.filter(pk=user.pk), timezone.now().date()
     account.exclude(mail_day=today).update(mail_day=today, mails_that_day=0)
     allowed = account.filter(mails_that_day__lt=MAILS_A_DAY).update(mails_that_day=F("mails_that_day") + 1)

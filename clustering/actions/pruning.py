@@ -18,24 +18,24 @@ def pin_run(user: User, run: Run, pinned: bool) -> None:
 
 @transaction.atomic
 def prune_runs(schedule: Schedule) -> None:
-    """Keeps its newest results and its newest failure, and every run that is in use or that someone touched."""
+    """Deletes old runs, except the newest results, the newest failure, and any that is in use or was edited."""
     author = schedule.author
     if author is None or not schedule.dataset.project.is_editable_by(author):
         return
     made = Run.objects.filter(pk__in=schedule.jobs.filter(kind=JobKind.CLUSTER).values("run"))
-    # With these locks, a correction, pin or new name has either been made or waits.
+    # These locks make a concurrent correction, pin or rename either finish first or wait.
     list(Series.objects.filter(pk__in=made.values("series")).select_for_update(no_key=True))
     newest_first = list(made.select_for_update(no_key=True).order_by("-created_at"))
     old = [run for run in newest_first if run.published_at][schedule.config.keep :]
     old += [run for run in newest_first if not run.published_at][1:]
-    spared = set(_spared(made))
+    spared = set(_protected_runs(made))
     for run in old:
         if run not in spared and run.name == Run.plain_name(run.number):
             delete(author, run)
 
 
-def _spared(runs: QuerySet[Run]) -> QuerySet[Run]:
-    # A correction that was only carried into a run is no edit of that run, until someone undoes it there.
+def _protected_runs(runs: QuerySet[Run]) -> QuerySet[Run]:
+    # A correction copied from an earlier run counts as an edit of this run only once someone undoes it here.
     edits = Correction.objects.filter(Q(carried=False) | Q(undone_at__isnull=False), run__in=runs)
     busy = Job.objects.filter(state__in=UNFINISHED)
     return runs.filter(

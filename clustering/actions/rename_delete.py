@@ -31,7 +31,7 @@ def may_delete(user: User, subject: Subject) -> bool:
 
 
 def what_goes(subject: Subject) -> list[str]:
-    """What deleting would take with it, in words."""
+    """Counts of what would be deleted with the subject, as phrases such as "3 runs"."""
     if isinstance(subject, Run):
         counts = {"track assignment": subject.size(), "correction": subject.corrections.count()}
         if subject.series.runs.count() == 1:
@@ -50,7 +50,7 @@ def what_goes(subject: Subject) -> list[str]:
 
 
 def delete(user: User, subject: Subject) -> None:
-    """Puts it out of reach, for a worker to purge. A job that is running on it stops at its next report."""
+    """Soft-deletes the subject, for a worker to purge. A job running on it stops at its next progress report."""
     if not may_delete(user, subject):
         who = "an owner" if isinstance(subject, Project) else "an owner or an editor"
         raise PermissionDenied(f"Only {who} can delete this.")

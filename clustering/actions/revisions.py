@@ -1,4 +1,4 @@
-"""What corrections have in common. They take turns within a series, and each makes a new revision of it."""
+"""What corrections have in common: they run one at a time in a series, and each increments its revision."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +28,7 @@ def revising(user: User, series: Series) -> Iterator[Correction]:
 
 def refresh_derived(correction: Correction) -> None:
     """Brings what is derived from memberships up to date, after a correction was made, undone or redone."""
-    # Placing may have replaced the features file while this waited for its turn.
+    # A job that places new tracks may have replaced the features file while this waited for the lock.
     run = Run.objects.get(corrections=correction)
     pairs = correction.changes.values_list("cluster_before", "cluster_after").distinct()
     refresh_cluster_statistics(run, load_arrays(run.features_file), {key for pair in pairs for key in pair})

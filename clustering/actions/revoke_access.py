@@ -46,7 +46,7 @@ def _account_changed(instance: User, created: bool, **_: Any) -> None:
 
 @receiver(pre_save, sender=User)
 def _password_changed(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
-    """Whoever knew the old password may have made tokens, so they go with it."""
+    """Revokes the API tokens when the password changes: whoever knew the old one may have made some."""
     # Django saves single fields when someone signs in, and when it rehashes the same password.
     if update_fields is not None:
         return

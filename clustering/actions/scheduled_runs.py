@@ -38,7 +38,7 @@ def run_due_schedules() -> None:
 
 @transaction.atomic
 def run_if_due(schedule_id: UUID) -> None:
-    """A schedule that has to wait stays due, and the sweep comes back to it."""
+    """A schedule that has to wait stays due, so the periodic sweep task tries it again."""
     due = Schedule.objects.filter(pk=schedule_id, next_at__lte=timezone.now())
     schedule = due.select_for_update(no_key=True).first()
     if schedule is None or pause_if_without_rights(schedule_id) or _is_busy(schedule):
@@ -81,7 +81,7 @@ def _pause(schedule: Schedule, reason: str) -> None:
 
 
 def _is_busy(schedule: Schedule) -> bool:
-    """Until an import ends, nobody can say whether the tracks have changed."""
+    """Whether a related job is unfinished. Imports count, because they may yet change the tracks."""
     ours = Q(kind__in=TRACK_KINDS) | Q(schedule=schedule)
     if series := schedule.series():
         ours |= Q(run__series=series)
@@ -117,7 +117,7 @@ def _reason_to_skip(series: Series, config: ScheduleConfig) -> str:
 
 
 def _was_trained_on_these_tracks(run: Run) -> bool:
-    """Tracks never change, so the same tracks are the same data."""
+    """A stored track never changes, so comparing the sets of tracks is enough."""
     if run.lost_tracks or run.unplaced_tracks().exists():
         return False
     return run.memberships.filter(placed=False).count() == run.size() == run.series.tracks().count()

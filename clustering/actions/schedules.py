@@ -32,7 +32,7 @@ def pause_schedule(user: User, schedule: Schedule) -> Schedule:
 
 
 def resume_schedule(user: User, schedule: Schedule) -> Schedule:
-    """The times that passed while it was paused are not made up."""
+    """Runs that were missed during the pause are skipped."""
     with action(user, schedule.dataset.project, f"Resumed a schedule of {schedule.dataset}"):
         schedule = locked(schedule)
         if schedule.is_paused:

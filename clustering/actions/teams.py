@@ -96,7 +96,7 @@ def find_invitation(key: str) -> Invitation | None:
 
 @transaction.atomic
 def accept_invitation(user: User, invitation: Invitation) -> None:
-    """Saves `user` too if the account is new, so that a spent link makes no account."""
+    """Also saves a new `user`, in the same transaction, so that a used link creates no account."""
     if user.pk is None:
         user.save()
     project = invitation.project

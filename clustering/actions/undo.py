@@ -1,4 +1,4 @@
-"""Taking a correction back, and making it again. Neither may overwrite what was done since."""
+"""Undoing and redoing corrections. Neither may overwrite a later edit."""
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone

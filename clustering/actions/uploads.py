@@ -1,4 +1,4 @@
-"""Adding, renaming and removing uploads, and applying other settings. Only the options that were set count."""
+"""Adding, renaming, removing and reimporting uploads. Options that the caller left unset keep their values."""
 
 from typing import Any
 
@@ -51,7 +51,7 @@ def rename_upload(user: User, upload: Upload, name: str) -> None:
 
 
 def remove_upload(user: User, upload: Upload) -> Job:
-    """No limit refuses this, since it is how room is made."""
+    """Checks no quota, because removing an upload is how a user frees storage."""
     with action(user, upload.dataset.project, f"Removed {upload.name} from {upload.dataset.name}"):
         if pending := Job.objects.filter(track_change__removed=upload, state__in=UNFINISHED).first():
             return pending

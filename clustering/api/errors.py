@@ -38,7 +38,7 @@ class Error(Schema):
 def refusal(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
     match error:
         case ValidationError(errors=[fault, *_]):
-            # The first part of its place says only whether it was in the body, the query or the path.
+            # The first item of `loc` says only whether the field was in the body, the query or the path.
             return _error(422, validation_sentence(fault | {"loc": fault["loc"][1:]}))
         case AuthenticationError():
             return _error(401, SENTENCES[401], {"WWW-Authenticate": "Bearer"})
@@ -58,7 +58,7 @@ def refusal(request: HttpRequest, error: Exception | type[Exception]) -> HttpRes
 def one_error_shape(
     get_response: Callable[[HttpRequest], HttpResponse],
 ) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware for the errors that no call sees: unknown paths and methods, bad requests and crashes."""
+    """Middleware for errors outside any endpoint's handling: unknown paths and methods, bad requests and crashes."""
 
     def respond(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

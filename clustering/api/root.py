@@ -44,7 +44,7 @@ class TokenAuth(HttpBearer):
 
 class StrictJson(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
-        # Python's own parser lets NaN and halves of characters through, which the database then refuses.
+        # Python's own parser accepts NaN and lone surrogates, which the database then refuses.
         body = from_json(request.body, allow_inf_nan=False)
         # Ninja would look for the fields among a number's or a list's attributes, and take them all as left out.
         if not isinstance(body, dict | None):
@@ -58,7 +58,7 @@ class Api(NinjaAPI):
 
     @cached_property
     def _description(self) -> Any:
-        """With the error that every call may give. It is slow to build, and anyone may ask for it."""
+        """The OpenAPI schema, with the error response added. Cached, because it is slow to build and public."""
         schema = super().get_openapi_schema()
         schema["components"]["schemas"]["Error"] = errors.Error.json_schema()
         content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}

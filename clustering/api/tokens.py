@@ -1,4 +1,4 @@
-"""A token cannot make another, so revoking one that has leaked leaves no offspring."""
+"""Listing and revoking API tokens. The API cannot create one, so a leaked token cannot be used to make more."""
 
 from datetime import datetime
 from uuid import UUID

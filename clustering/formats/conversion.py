@@ -153,7 +153,7 @@ class _Converter:
             return np.where(is_negative, -np.abs(values), values)
         if column.name not in self.plan.negated:
             return values
-        # Degrees west may run on to 360.
+        # A longitude in degrees west may run from 0 to 360.
         return -(within_180(values) if column.name == self.plan.column("lon") else values)
 
     def _read_times(self, frame: pl.DataFrame) -> None:
@@ -175,7 +175,7 @@ class _Converter:
                         (self.rows + np.flatnonzero(local)[delays > 0], delays[delays > 0])
                     )
         if VERTEX in frame.columns:
-            # A line's one time is that of its first vertex.
+            # A time given for a whole line applies to its first vertex.
             vertex = frame[VERTEX].to_numpy()
             seconds += np.where(vertex > 0, vertex * (plan.layout.vertex_seconds or np.nan), 0)
         self.samples["time"] = seconds
@@ -193,7 +193,7 @@ class _Converter:
                 values = self._without_codes(self._numbers(frame[name]), role)
                 if role == "speed" and layout.speed_wrap:
                     values = np.where(values < 0, values + layout.speed_wrap, values)
-                # -1 is how phones say that they do not know; nothing flies at a million kilometres.
+                # Phones write -1 for an unknown value, and a value of 1e9 or more cannot be real.
                 known = (np.abs(values) < 1e9) & ((values >= 0) if role == "speed" else True)
                 if role == "heading":
                     known &= (values != -1) & (values >= -layout.heading_wrap) & (values <= 360)
@@ -248,7 +248,7 @@ class _Converter:
 
 
 def _with_local_keys(positions: Positions, file: str, *, named: bool) -> Positions:
-    """Key each object by its positions: the same file twice is the same object, and no other file's is."""
+    """Keys each object by a hash of its positions, so that a re-upload matches and another file's objects do not."""
     digests = dict.fromkeys((label.key for label in positions.labels), "")
     for key, rows in positions.rows_of_objects().items():
         own = rows[positions.faults[rows] == 0]

@@ -26,7 +26,7 @@ _READERS = (
     (rb"[\r\n]H[FOP]DTE", "igc"),
     (rb"[A-Z]{2}\d{6}[,;\t].{1,60}\s+\d{8}[,;\t]\s*\d{1,4}[,;\t].{1,20}\d[NS][,;\t]", "hurdat"),
 )
-# A file that starts like none of those gets the complaint of the reader that its name promises.
+# If no pattern matches, the extension picks the reader, so that the error is about the expected format.
 _BY_SUFFIX = {
     ".json": "json_records",
     ".geojson": "json_records",
@@ -49,7 +49,7 @@ def read_tables(source: Source) -> Iterator[Table]:
 
 
 def is_lines(head: bytes) -> bool:
-    """Whether a file that starts so can be cut after any line, and still be read."""
+    """Whether a file that starts with `head` is line-based, so that it can be cut after any line and still be read."""
     return b"\0" not in head and _reader(head, "") in ("delimited", "ais", "nmea")
 
 

@@ -100,7 +100,7 @@ def read_file(
         unpacker = Unpacker(name, Path(folder), limits, progress, glimpse=enough < math.inf)
         positions = Positions.join(parts(unpacker.members(Member(path, name))))
     if not len(positions):
-        # A Shapefile's other parts would pass for tables that name no latitude.
+        # Report an incomplete Shapefile first: its other files would give a misleading "no latitude column" error.
         parts_of_one = [error for error in skipped if isinstance(error, LoosePartError)]
         questions = [error for error in skipped if isinstance(error, QuestionError)]
         raise (parts_of_one or questions or skipped or [InputError(f"{name} holds no files with tracks.")])[0]
@@ -146,7 +146,7 @@ def load_tracks(
 
 
 def _stops_archive(error: InputError, name: str) -> bool:
-    """A read-me has no latitude and may be in any encoding; other questions are about real tracks."""
+    """Whether one member's error fails the whole archive. Errors typical of a read-me file only skip the member."""
     if not isinstance(error, QuestionError):
         return isinstance(error, LimitError)
     if error.option == "encoding":

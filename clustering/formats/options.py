@@ -1,4 +1,4 @@
-"""What a file cannot say about itself, and the questions that ask for it."""
+"""Options for reading a file, and the error that asks the user for one that cannot be detected."""
 
 import io
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -125,7 +125,7 @@ def refuse_unknown(values: Mapping[str, Any], known: Collection[str] = ALL_OPTIO
 def parse_options(
     values: Mapping[str, Any], spell: Callable[[str], str] = str
 ) -> tuple[ReadOptions, CleaningOptions]:
-    """The settings among `values`; an empty one is set to its default. `spell` names one in a refusal."""
+    """Parses the options in `values`; "" means the default. `spell` gives an option's name for error messages."""
     read, cleaning = (
         {
             name: field.default if values[name] == "" else values[name]

@@ -18,14 +18,14 @@ ROWS = 150_000
 # A preview runs while someone waits, so it parses only small documents.
 LIMITS = Limits(document_bytes=40_000_000)
 
-# What the user calls a file, and what gives its local path.
+# A file's display name, and a function that gives its local path.
 NamedFile = tuple[str, Callable[[], AbstractContextManager[Path]]]
 
 
 @dataclass
 class Preview:
     readings: list[Reading] = field(default_factory=list)
-    # The first that any file raised.
+    # The first question that any file raised.
     question: QuestionError | None = None
     failures: list[str] = field(default_factory=list)
     too_large: list[str] = field(default_factory=list)

@@ -24,7 +24,7 @@ class Layout:
     day_order: DayOrder | None = None
     # The zone of times that name none, unless the user gives another than UTC.
     timezone: str | None = None
-    # What a negative heading or speed is short of.
+    # What to add to a negative heading or speed to get its true value.
     heading_wrap: float = 360
     speed_wrap: float = 0
     longitudes_to_360: bool = False

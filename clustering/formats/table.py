@@ -18,7 +18,7 @@ from clustering.formats.providers import Layout
 LINE = "\0line"
 # Optional: a `Reason` for which the reader already rules the row out.
 FAULT = "\0fault"
-# Optional: the line or track of the file that the row is part of, by a name that means nothing elsewhere.
+# Optional: the name of the line or track that the row is part of, meaningful only within its file.
 PART = "\0part"
 FRAME_ROWS = 250_000
 MOST_COLUMNS = 2000
@@ -39,7 +39,7 @@ class Source:
     limits: Limits
     # Whether it came out of an archive, so that the files beside it are the upload's too.
     unpacked: bool = False
-    # Told the share of the file that has been read, by the readers of formats that get large.
+    # Called with the fraction of the file read so far, by the readers of formats that get large.
     progress: Callable[[float], None] = lambda share: None
     recall: Recall = recall_nothing
 

@@ -49,7 +49,7 @@ class Member:
 
 
 class Unpacker:
-    """Gives the plain files in one upload, each lasting until the next is asked for."""
+    """Yields the plain files in one upload. Each unpacked file is deleted when the next is asked for."""
 
     def __init__(
         self, name: str, folder: Path, limits: Limits, progress: Callable[[float], None], *, glimpse: bool

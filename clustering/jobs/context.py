@@ -87,7 +87,7 @@ class JobContext:
 
     @transaction.atomic
     def _update(self, stage: Stage, **fields: Any) -> None:
-        # The row lock orders this against a cancellation.
+        # The row lock serialises this update with a cancellation.
         if not self.job.this_attempt().select_for_update().exists():
             raise JobStoppedError
         Stage.objects.filter(pk=stage.pk).update(**fields)

@@ -1,4 +1,4 @@
-"""What an exception says about the machine, whichever library has wrapped it."""
+"""Recognises a full disk, lack of memory or a transient database error, whichever library has wrapped it."""
 
 import errno
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def is_transient(error: BaseException) -> bool:
-    """Whether the database broke off work that it may well take another time."""
+    """Whether it is a database error that a retry may well get past."""
     state = getattr(error.__cause__, "sqlstate", None)
     return isinstance(error, InterfaceError | OperationalError) and (
         state is None or state.startswith(TRANSIENT_STATES)

@@ -31,8 +31,8 @@ from clustering.tracks.arrays import Array, Tracks
 HELP_TASK = "clustering.help_encode"
 OVERDUE = timedelta(seconds=10)
 WAIT_S = 0.02
-# Another job never waits longer than this behind calls for help.
-CALL_LIFE_S = 5
+# Requests for help expire after this long, so they never delay another job by more.
+HELP_EXPIRY_S = 5
 
 
 class StoredTracks:
@@ -86,7 +86,7 @@ def help_encode(encoding_id: int) -> None:
     try:
         _work_on(block, Encoder.from_arrays(from_bytes(running.get().model)))
     except (InputError, JobStoppedError, Encoding.DoesNotExist):
-        # The job's own worker will meet the same, and report it.
+        # Mark the block overdue: the job's own worker will retry it, hit the same error and report it.
         Block.objects.filter(pk=block.pk).update(taken_at=Now() - OVERDUE)
 
 
@@ -112,9 +112,9 @@ def _take(blocks: QuerySet[Block]) -> Block | None:
 
 
 def _work_on(block: Block, encoder: Encoder) -> None:
-    # Each worker that starts a block calls one more, until none is idle.
+    # Each worker that starts a block asks one more worker to help, until none is idle.
     if Block.objects.filter(encoding=block.encoding_id, taken_at=None).exists():
-        send(HELP_TASK, block.encoding_id, "long", expires=CALL_LIFE_S)
+        send(HELP_TASK, block.encoding_id, "long", expires=HELP_EXPIRY_S)
     features = encoder.transform(_load(block.track_ids))["features"]
     Block.objects.filter(pk=block.pk, features=None).update(features=to_bytes({"features": features}))
 
@@ -123,5 +123,5 @@ def _load(keys: list[int]) -> Tracks:
     try:
         return Track.objects.in_order(keys)
     except Track.DoesNotExist:
-        # A running job's tracks go only with their dataset.
+        # A running job's tracks can be missing only if their dataset was deleted.
         raise JobStoppedError from None

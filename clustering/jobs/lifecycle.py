@@ -1,4 +1,4 @@
-"""A job's way from queued to finished, such that any process may die at any point."""
+"""Moves a job from queued to finished, safely even if any process dies at any point."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -23,7 +23,7 @@ from clustering.models.jobs import RETRYABLE, UNFINISHED, State
 logger = logging.getLogger(__name__)
 
 MAX_CRASHES = 3
-# Restarts are not the job's fault, unless it is what brings the database or the machine down.
+# Restarts do not count as crashes, but are capped in case the job itself brings the database or machine down.
 MAX_ATTEMPTS = 10
 GAVE_UP = f"The worker stopped {MAX_CRASHES} times during this job. It may have run out of memory."
 KEPT_STOPPING = f"This job was interrupted {MAX_ATTEMPTS} times, by restarts or by losing the database."
@@ -68,7 +68,7 @@ def cancel_all(jobs: QuerySet[Job]) -> None:
 
 
 def mark_interrupted(jobs: QuerySet[Job]) -> None:
-    """If these jobs' attempts come to nothing, that is not held against them."""
+    """Marks the jobs as interrupted from outside, so that their current attempts do not count as crashes."""
     with suppress(Error):
         jobs.update(interrupted=True)
 
@@ -87,8 +87,8 @@ def retry(job: Job) -> None:
 def _must_wait(job: Job) -> bool:
     """Imports go one at a time, and a run sees every file that was uploaded before it was asked for.
 
-    The runs of a series take turns too, so that each continues the one before. Nothing starts on tracks that are
-    being removed.
+    The runs of a series also go one at a time, so that each continues the one before. Nothing starts on tracks being
+    removed.
     """
     removals = Job.objects.filter(
         dataset=job.dataset_id, state=State.RUNNING, track_change__removed__isnull=False
@@ -115,7 +115,7 @@ def _claim(job_id: UUID) -> Job | None:
 
 
 def _database_restarted_during(job: Job) -> bool:
-    """As it does when the whole site or its machine is stopped."""
+    """Whether PostgreSQL started after the attempt did, as when the whole site or its machine was restarted."""
     database_start = Func(function="pg_postmaster_start_time", output_field=DateTimeField())
     return Job.objects.filter(pk=job.pk, started_at__lt=database_start).exists()
 
@@ -135,7 +135,7 @@ def _attempt(job: Job, handler: Callable[[JobContext], None]) -> None:
 
 
 def _reason(job: Job, error: Exception) -> str:
-    # A reader that cannot unpack a file for want of room may well blame the file.
+    # A reader may report a full disk as a damaged file, so check for that first.
     if isinstance(error, InputError) and not is_disk_full(error):
         return str(error)
     logger.error("Job %s crashed.", job.pk, exc_info=error)

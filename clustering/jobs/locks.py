@@ -21,7 +21,7 @@ def _key(job_id: UUID) -> int:
     return job_id.int >> 65
 
 
-def _ask(query: str, *parameters: Any) -> list[tuple[Any, ...]]:
+def _query(query: str, *parameters: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(query, parameters)
         return list(cursor.fetchall())
@@ -30,27 +30,27 @@ def _ask(query: str, *parameters: Any) -> list[tuple[Any, ...]]:
 def enable_keepalives() -> None:
     """Has PostgreSQL release this connection's locks soon after its process or machine has gone."""
     watch = "SELECT set_config(name, value, false) FROM unnest(%s::text[], %s::text[]) AS each(name, value)"
-    _ask(watch, list(KEEPALIVE_SETTINGS), list(KEEPALIVE_SETTINGS.values()))
+    _query(watch, list(KEEPALIVE_SETTINGS), list(KEEPALIVE_SETTINGS.values()))
 
 
 @contextmanager
 def job_lock(job_id: UUID) -> Iterator[bool]:
-    """Gives whether the lock was free, and if so holds it."""
+    """Tries to take the job's lock for the block, and yields whether it succeeded."""
     enable_keepalives()
-    [(taken,)] = _ask("SELECT pg_try_advisory_lock(%s)", _key(job_id))
+    [(taken,)] = _query("SELECT pg_try_advisory_lock(%s)", _key(job_id))
     try:
         yield bool(taken)
     finally:
         if taken:
-            # A lost connection has let go already.
+            # If the connection was lost, the lock is already released.
             with suppress(Error):
-                _ask("SELECT pg_advisory_unlock(%s)", _key(job_id))
+                _query("SELECT pg_advisory_unlock(%s)", _key(job_id))
 
 
 def is_locked_by_worker(job_id: UUID) -> bool:
-    # Looking, unlike trying the lock, cannot turn away a worker that is just starting the job.
+    # Reads pg_locks, because trying the lock could make a worker that is just starting the job fail to get it.
     query = (
         "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND (classid::bigint << 32 | objid::bigint) = %s"
         " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
     )
-    return bool(_ask(query, _key(job_id)))
+    return bool(_query(query, _key(job_id)))

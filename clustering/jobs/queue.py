@@ -15,9 +15,9 @@ from trajsite.celery import app
 
 logger = logging.getLogger(__name__)
 
-# The sweep sends another message for as long as a job waits, so old ones need not pile up.
+# The periodic sweep task resends the message for as long as a job waits, so old messages can expire.
 MESSAGE_LIFE_S = 60
-# When large jobs have every long worker, a quick one takes a small job that has waited this long.
+# If every long-queue worker is busy, a quick-queue worker takes a small job that has waited this long.
 OVERTAKE_AFTER_S = 2
 SMALL_BYTES, SMALL_TRACKS, SMALL_POSITIONS = 20_000_000, 10_000, 3_000_000
 
@@ -25,9 +25,9 @@ SMALL_BYTES, SMALL_TRACKS, SMALL_POSITIONS = 20_000_000, 10_000, 3_000_000
 def create_job(
     dataset: Dataset, kind: JobKind, stage_titles: Mapping[str, str] | None = None, **subject: Any
 ) -> Job:
-    """`stage_titles` replace those that the kind gives the same stages."""
+    """`stage_titles` overrides the job kind's default titles, by stage name."""
     if "run" in subject:
-        # A double click places or splits once.
+        # Reuse an identical unfinished job, so that a double click does not queue two.
         latest = dataset.jobs.order_by("-queued_at").values("pk")[:1]
         if same := Job.objects.filter(pk__in=latest, state__in=UNFINISHED, kind=kind, **subject).first():
             return same
@@ -54,7 +54,7 @@ def enqueue(job: Job) -> None:
 
 
 def is_small(job: Job) -> bool:
-    """Whether it would keep a quick worker for seconds only."""
+    """Whether the job would take only seconds, so that a quick-queue worker may run it."""
     if job.upload and job.upload.file.size > SMALL_BYTES:
         return False
     positions = job.dataset.tracks.current().values_list("position_count", flat=True)[: SMALL_TRACKS + 1]

@@ -60,8 +60,8 @@ def _first_asked() -> float:
     return time.monotonic()
 
 
-def _patiently(find: Callable[[], str], advice: str) -> str:
-    """Workers and beat may be starting, and beat's first tick comes after 10 seconds."""
+def _poll(find: Callable[[], str], advice: str) -> str:
+    """Retries `find` until a deadline: workers and beat may be starting, and beat first ticks after 10 seconds."""
     deadline = _first_asked() + PATIENCE_S
     while not (found := find()):
         if time.monotonic() > deadline:
@@ -77,14 +77,14 @@ def _answering(is_wanted: Callable[[str, list[str]], bool]) -> str:
 
 
 def workers(queue: str) -> str:
-    return _patiently(
+    return _poll(
         partial(_answering, lambda _, queues: queue in queues),
         f"None answers. Read the worker's log, or start one: `trajsite worker --queue {queue}`.",
     )
 
 
 def own_worker() -> str:
-    return _patiently(
+    return _poll(
         partial(_answering, lambda worker, _: worker.endswith(f"@{socket.gethostname()}")),
         "No worker on this machine answers. Read its log, or start one: `trajsite worker`.",
     )
@@ -92,7 +92,7 @@ def own_worker() -> str:
 
 def beat() -> str:
     recent = PeriodicTask.objects.filter(name="sweep", last_run_at__gt=timezone.now() - BEAT_SILENCE)
-    return _patiently(
+    return _poll(
         lambda: "ticking" if recent.exists() else "",
         "It is silent, so schedules and lost jobs wait. Read its log, or start it: `trajsite beat`.",
     )
@@ -142,7 +142,7 @@ def _first_line(error: Exception) -> str:
     return f"({str(error).strip().partition(chr(10))[0]})"
 
 
-# Each with the checks that must pass before it can be made.
+# Each check, with the names of the checks that must pass before it runs.
 CHECKS: dict[str, tuple[Callable[[], str], list[str]]] = {
     "database": (database, []),
     "migrations": (migrations, ["database"]),

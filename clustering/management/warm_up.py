@@ -8,8 +8,8 @@ from pathlib import Path
 from trajsite.local.compiled import ENGINE, choose_compiled_folder
 
 
-def _stamp() -> Path:
-    """A file that lies with the compiled code, and is named after all that it was compiled from."""
+def _marker_file() -> Path:
+    """The marker file of a finished warm-up. It is in numba's cache, named by a hash of the sources and versions."""
     digest = hashlib.sha256(f"{ENGINE} {sys.version} {version('numba')}".encode())
     for source in sorted(ENGINE.rglob("*.py")):
         if b"numba" in (code := source.read_bytes()):
@@ -27,7 +27,7 @@ def _cluster_each_way() -> None:
         pipeline.cluster(tracks, settings)
 
 
-if __name__ == "__main__" and not (stamp := _stamp()).exists():
+if __name__ == "__main__" and not (stamp := _marker_file()).exists():
     print("Compiling the numeric code (once) ...", file=sys.stderr, flush=True)
     _cluster_each_way()
     stamp.touch()

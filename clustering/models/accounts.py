@@ -13,10 +13,10 @@ def digest_of(secret: str) -> str:
 
 
 class User(AbstractUser):
-    # It becomes `email`, which is what gets mail, once its link has been followed.
+    # Moved to `email`, the address that gets mail, once its confirmation link has been followed.
     unconfirmed_email = models.EmailField(blank=True)
     reset_mailed_at = models.DateTimeField(null=True, editable=False)
-    # How many confirmations and invitations the account has had mailed on its latest day with any.
+    # For the daily limit: the last day on which the account sent confirmations or invitations, and how many.
     mail_day = models.DateField(null=True, editable=False)
     mails_that_day = models.PositiveSmallIntegerField(default=0, editable=False)
     storage_limit_gb = models.PositiveIntegerField(

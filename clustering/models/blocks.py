@@ -10,7 +10,7 @@ class Encoding(models.Model):
     """A trained model that waits to be applied to blocks of tracks. It is kept until its job is done."""
 
     job = models.OneToOneField(Job, models.CASCADE, related_name="encoding")
-    # Of the model and the blocks, so that a later attempt knows whether the features still hold.
+    # A hash of the model and the blocks, so that a later attempt knows whether it can reuse the features.
     digest = models.CharField(max_length=64)
     model = models.BinaryField()
 

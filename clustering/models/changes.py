@@ -31,7 +31,7 @@ class ChangeReport(models.Model):
     # Tracks of the earlier run that this one has too, and how many of them kept their cluster.
     shared = models.PositiveIntegerField(default=0)
     stayed = models.PositiveIntegerField(default=0)
-    # Each has `what` and `why`.
+    # Edits that could not be carried over to this run, each a dict with `what` and `why`.
     not_carried = models.JSONField(default=list)
 
     class Meta:

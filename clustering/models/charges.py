@@ -33,7 +33,7 @@ class StorageCharge(models.Model):
     upload = models.OneToOneField(Upload, models.CASCADE, null=True, related_name="charge")
     run = models.OneToOneField(Run, models.CASCADE, null=True, related_name="charge")
     file_bytes = models.PositiveBigIntegerField(default=0)
-    # What jobs have made of it, up to the job that ended at `measured_after`.
+    # The size of the data that jobs derived from it, as of the job that ended at `measured_after`.
     derived_bytes = models.PositiveBigIntegerField(default=0)
     measured_after = models.DateTimeField(null=True)
 
@@ -65,7 +65,7 @@ class StorageCharge(models.Model):
         size = MEMBERSHIP_BYTES * run.size()
         outputs = [stage.output for stage in Stage.objects.filter(job__run=run)]
         for file in filter(None, [run.model_file, run.features_file, *outputs]):
-            # A job may have just replaced it, and its end brings another measuring.
+            # A job may have just replaced the file; the size is measured again when that job ends.
             with suppress(FileNotFoundError):
                 size += file.size
         return size

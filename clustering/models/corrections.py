@@ -1,4 +1,4 @@
-"""People's edits, as a log over the machine's result. Memberships and clusters hold what the log adds up to."""
+"""Users' edits, as a log over the engine's result. Memberships and clusters hold the state after all edits."""
 
 from django.db import connection, models
 from django.db.models import F, Value
@@ -39,9 +39,9 @@ class Correction(Owned):
     # The described cluster's changed fields.
     before = models.JSONField(default=dict)
     after = models.JSONField(default=dict)
-    # A copy, which a new run made of an earlier run's correction.
+    # True for a copy of an earlier run's correction, reapplied in a new run.
     carried = models.BooleanField(default=False)
-    # The number of the later run that took it up, or listed it as not carried over.
+    # The number of the later run that reapplied it, or listed it as not carried over.
     passed_to = models.PositiveIntegerField(null=True)
     undone_at = models.DateTimeField(null=True)
     undone_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
@@ -56,7 +56,7 @@ class Correction(Owned):
 
     @classmethod
     def awaiting_next_run(cls, series: Series) -> models.QuerySet["Correction"]:
-        """Those made in a run that was no longer the current one."""
+        """Corrections made in a run that was no longer the current one, which the next run has yet to reapply."""
         waiting = cls.objects.filter(series=series, undone_at=None, carried=False, passed_to=None)
         return waiting.exclude(run=None).exclude(run=series.current_run_id)
 
@@ -72,7 +72,7 @@ class Correction(Owned):
         return members.update(revision=revision, **state)
 
     def restore(self, now: str, wanted: str, revision: int) -> int:
-        """Takes memberships from their state "before" or "after" this to the other. Counts those that had it."""
+        """Moves memberships in state `now` to state `wanted` ("before" or "after" this). Returns how many matched."""
         # Django cannot update from a join, and a subquery for each column takes several times as long.
         assignments = ", ".join(f"{column} = change.{name}_{wanted}" for name, column in STATE.items())
         unchanged = " AND ".join(f"member.{column} = change.{name}_{now}" for name, column in STATE.items())

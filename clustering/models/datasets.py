@@ -22,10 +22,10 @@ class Dataset(Owned):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="datasets")
     name = models.CharField(max_length=NAME_LENGTH)
-    # The answers that later files start from, and the cleaning that all its tracks were built with.
+    # The default read options for later uploads, and the cleaning options that all its tracks were built with.
     read_options = models.JSONField(default=dict)
     cleaning_options = models.JSONField(default=dict)
-    # By a table's columns, the answers that describe them.
+    # Remembered read options for tables, keyed by their column names.
     table_answers = models.JSONField(default=dict)
     # Made to hold a preview, and deleted with it unless something is imported.
     provisional = models.BooleanField(default=False)
@@ -54,7 +54,7 @@ class Upload(Owned):
     # Whether its positions are in the dataset. A failed import may leave a report or a question all the same.
     imported = models.BooleanField(default=False)
     read_options = models.JSONField(default=dict)
-    # The dataset's, as they were when the report was counted.
+    # The dataset's cleaning options at the time that the report was computed.
     cleaning_options = models.JSONField(default=dict)
     understood = models.JSONField(default=list)
     report = models.JSONField(null=True)
@@ -71,7 +71,7 @@ class Upload(Owned):
         return ImportReport.model_validate(self.report) if self.report else None
 
     def starting_read_options(self) -> dict[str, Any]:
-        """The settings that another reading starts from: its own last, or else the dataset's."""
+        """The read options that a new import starts from: the upload's last ones, or else the dataset's."""
         return dict(self.read_options if self.imported else self.dataset.read_options | self.read_options)
 
     @contextmanager
@@ -95,7 +95,7 @@ class RawPositions(models.Model):
     """One object's positions from one upload, before cleaning. Tracks are derived from these."""
 
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="raw_positions")
-    # What makes positions one object: its id, or a digest where the file gives it no real one.
+    # Identifies the object: its id, or a hash of its positions where the file gives it no real id.
     object_key = models.TextField()
     positions = models.BinaryField()
     # Each row's `Reason`, a byte each, as the upload's report counted them.

@@ -4,7 +4,7 @@ from clustering.models.projects import Project
 
 
 class Deletion(models.Model):
-    """Names a project with no members, which holds what was deleted until a worker has purged it."""
+    """Marks a project with no members, which holds soft-deleted data until a worker has purged it."""
 
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
 

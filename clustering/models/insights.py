@@ -11,7 +11,7 @@ class Insight(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="insights")
     track = models.ForeignKey(Track, models.CASCADE, null=True, related_name="+")
-    # An explanation has a picture of this track too, and so must go with it.
+    # An explanation includes a picture of this track, so deleting the track must delete the explanation.
     representative = models.ForeignKey(Track, models.CASCADE, null=True, related_name="+")
     asked_at = models.DateTimeField(default=timezone.now)
     answer = models.BinaryField(null=True)

@@ -11,7 +11,7 @@ from clustering.engine.stages import STAGE_TITLES
 @dataclass(frozen=True)
 class JobSpec:
     title: str
-    # The function that does the work, given a `JobContext`. It is named, because only workers may import it.
+    # The dotted path of the function that does the work, given a `JobContext`. Only workers may import it.
     handler: str
     # Each stage's name and title.
     stages: Mapping[str, str]

@@ -20,7 +20,7 @@ RETRYABLE = (State.FAILED, State.CANCELLED)
 
 
 class Job(Owned):
-    """Work for a worker. This row is the truth; a broker message only carries its id."""
+    """Work for a worker. This row holds all of its state; a broker message carries only its id."""
 
     members_path = "dataset__project__members"
 
@@ -29,7 +29,7 @@ class Job(Owned):
     upload = models.ForeignKey(Upload, models.CASCADE, null=True, related_name="jobs")
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="jobs")
     schedule = models.ForeignKey("Schedule", models.SET_NULL, null=True, related_name="jobs")
-    # What a split was asked to do.
+    # The parameters of a split job.
     details = models.JSONField(default=dict)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     # What came of it, or why it failed, as a sentence for the user.

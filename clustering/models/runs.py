@@ -15,19 +15,19 @@ from clustering.palette import free_colours
 
 # A track that belongs less firmly than this is put in the review queue.
 DOUBTFUL = 0.3
-# For keys that are written by the hundred thousand, and only under their series' lock, which deleting takes too.
+# Skips the constraint on bulk-written foreign keys. Safe, because writing and deleting both lock the series.
 NO_CONSTRAINT: dict[str, Any] = {"db_constraint": False, "db_index": False}
 
 
 def in_doubt(path: str = "") -> models.Q:
-    """A query on memberships, or on a model that reaches them by `path`."""
-    # Once a merge or a split has moved a track, the machine's doubt was about another boundary.
+    """Matches the review queue's memberships, directly or from a model that reaches them by `path`."""
+    # Low firmness counts only in the cluster that the engine chose, not after a merge or split moved the track.
     weak = {f"{path}firmness__lt": DOUBTFUL, f"{path}cluster": models.F(f"{path}machine_cluster")}
     return models.Q((f"{path}reviewed", False)) & (models.Q((f"{path}outlier", True)) | models.Q(**weak))
 
 
 class Series(Owned):
-    """The runs of a dataset that ask the same question, and so share their clusters."""
+    """A dataset's runs with the same `by`, method and filter. They share their clusters."""
 
     members_path = "dataset__project__members"
 
@@ -64,7 +64,7 @@ class Series(Owned):
         tracks = everything.filter(self.filter.condition())
         if self.filter.last_days is None:
             return tracks
-        # The window ends with the data, so a stalled feed does not empty it. A wrong clock must not move it.
+        # The window ends at the newest track, so a stalled feed does not empty it. Future times are ignored.
         end = everything.aggregate(
             end=Least(models.Max("ended_at", filter=models.Q(ended_at__lte=Now())), Now())
         )
@@ -105,7 +105,7 @@ class Run(Owned):
     uploads = models.JSONField(default=list)
     # A run with a source groups that run's stored features again, and trains nothing.
     source = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
-    # It continues no clusters, and takes over no corrections.
+    # If set, the run ignores earlier runs' clusters and corrections.
     afresh = models.BooleanField(default=False)
     # Clusters with lower numbers are from before the last fresh start, and never come back.
     first_number = models.PositiveIntegerField(default=1)
@@ -164,7 +164,7 @@ class Run(Owned):
 
 
 class Cluster(Owned):
-    """A group that outlasts runs, and so carries what people have said about it."""
+    """A cluster that persists across a series' runs, with the name, colour, notes and approval that users gave it."""
 
     members_path = "series__dataset__project__members"
 
@@ -214,17 +214,17 @@ class Membership(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="memberships", **NO_CONSTRAINT)
     track = models.ForeignKey(Track, models.CASCADE, related_name="memberships", db_index=False)
-    # A cluster goes only with its series, and so with its runs.
+    # DO_NOTHING is safe: a cluster is deleted only with its series, which deletes the runs and memberships too.
     machine_cluster = models.ForeignKey(Cluster, models.DO_NOTHING, related_name="+", **NO_CONSTRAINT)
     cluster = models.ForeignKey(Cluster, models.DO_NOTHING, related_name="memberships", **NO_CONSTRAINT)
     firmness = models.FloatField()
     outlier_score = models.FloatField()
-    # After corrections. The machine's verdict is a score above 1.
+    # After corrections. The engine's own verdict is `outlier_score` above 1.
     outlier = models.BooleanField()
     # Someone has decided where this track belongs.
     reviewed = models.BooleanField(db_default=False)
     revision = models.PositiveIntegerField(db_default=0)
-    # A random number from 0 to 1, so that the lowest few are a steady sample.
+    # A random number from 0 to 1; ordering by it gives a stable random sample.
     sample_key = models.FloatField()
     # Added to the finished run, which was not trained on it.
     placed = models.BooleanField(default=False)

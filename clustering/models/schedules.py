@@ -31,10 +31,10 @@ class ScheduleConfig(BaseModel):
     mail: bool = Field(default=True, description="whether its notices are also mailed, where mail is set up")
 
     def amended(self, given: Self) -> Self:
-        """With the fields that `given` was given, also within `when` and `settings`."""
+        """A copy with the fields that were explicitly set in `given`, also within `when` and `settings`."""
         changes, values = given.model_dump(exclude_unset=True), self.model_dump()
         when, settings = changes.get("when", {}), changes.get("settings", {})
-        # What belonged to the old choice would not be valid with the new one.
+        # Reset the fields that depend on a changed choice, because their old values may now be invalid.
         when = ({"cron": ""} if "every" in when else {}) | when
         if settings.get("by", self.settings.by) != self.settings.by or settings.get("method") == "paper":
             settings = {"mirror": False, "either_direction": False} | settings
@@ -82,7 +82,7 @@ class Schedule(Owned):
         return self.next_at is None
 
     def series(self) -> Series | None:
-        """None until the question that it asks has had a run."""
+        """The series for this schedule's settings and filter; None until it has had a run."""
         config = self.config
         return self.dataset.series.filter(**Series.key(config.settings, config.filter)).first()
 

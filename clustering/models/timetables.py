@@ -61,7 +61,7 @@ class Timetable(BaseModel):
 
     def times_after(self, moment: datetime) -> Iterator[datetime]:
         """In UTC. A local time that the clocks skip comes just after the jump, and a repeated one comes once."""
-        # Asked during a repeated hour, CronSim may answer with a time in its first passing.
+        # During an hour that a clock change repeats, CronSim may return a time from its first pass, already past.
         return (due for local in self.simulated_from(moment) if (due := local.astimezone(UTC)) > moment)
 
     def __str__(self) -> str:

@@ -42,7 +42,7 @@ class Track(models.Model):
     # Simplified for maps and area queries. Longitudes run on past ±180°, so that it has no jump.
     line = models.LineStringField(spatial_index=True)
     samples = models.BinaryField()
-    # The ids of the uploads that its samples came from, so that it can go with any of them.
+    # The ids of the uploads that its samples came from. Removing any of them deletes the track.
     upload_ids = models.JSONField(default=list)
     retired_at = models.DateTimeField(null=True)
     successors = models.ManyToManyField("self", symmetrical=False, related_name="predecessors")
@@ -76,7 +76,7 @@ class TrackChange(models.Model):
     # Only the settings that were given; the rest stay as they are.
     read_options = models.JSONField(default=dict)
     cleaning_options = models.JSONField(default=dict)
-    # One preview answers for several files, so each takes only the answers that fit it.
+    # One preview's options cover several files, so each file ignores the options that do not fit it.
     previewed = models.BooleanField(default=False)
     removed = models.ForeignKey(Upload, models.SET_NULL, null=True, related_name="removals")
 

@@ -15,12 +15,12 @@ from clustering.storage.bulk_rows import columns_of
 from clustering.tracks.arrays import Array, rows_of
 
 NOWHERE = -1
-# Anchor tracks top each earlier cluster up to this many tracks.
+# Anchor tracks are added until each earlier cluster has this many tracks to be matched by.
 ANCHORS_PER_CLUSTER = 30
 
 
 class Lineage:
-    """What an earlier run says of each new track, directly or as a successor. Clusters go by their numbers."""
+    """Each new track's cluster number in an earlier run, found directly or through the track that it replaced."""
 
     def __init__(self, run: Run, track_ids: Sequence[int]) -> None:
         self.run, keys = run, np.array(track_ids, int)
@@ -30,13 +30,13 @@ class Lineage:
         )
         members = np.array(columns, int).T
         retired = run.memberships.filter(track__retired_at__isnull=False, track__successors__isnull=False)
-        # Where several tracks were joined, the last speaks for them: one that a person decided on, or the longest.
+        # Of several tracks joined into one, the last in this order wins: a reviewed one, or else the longest.
         successors = retired.order_by("reviewed", "track__position_count", "track")
         links = np.array(successors.values_list("track", "track__successors"), int).reshape(-1, 2)
         is_kept = np.isin(members[:, 0], keys)
         kept = members[is_kept, 0]
         links = links[np.isin(links[:, 0], members[~is_kept, 0]) & np.isin(links[:, 1], keys)]
-        # Pairs: a track of the earlier run, and a row that it is or has become.
+        # Parallel arrays: a track id of the earlier run, and the new run's row for that track or its successor.
         self._tracks, self._rows = np.r_[links[:, 0], kept], rows_of(np.r_[links[:, 1], kept], keys)
         rows, last = np.unique(self._rows[::-1], return_index=True)
         table = np.full((len(keys), 4), NOWHERE)
@@ -61,7 +61,7 @@ class Lineage:
         return np.isin(tracks, self._tracks)
 
     def prior(self) -> Array:
-        """For the engine. An outlier or a placed track may be the start of a new cluster, so it has none."""
+        """Earlier clusters for the engine's warm start. Outliers and placed tracks get none: they may form new ones."""
         return np.where(self._shaped_its_cluster, self.machine, NOWHERE)
 
 
@@ -102,7 +102,7 @@ class RunRows:
         if anchors:
             placed = anchors.placed
             self.track_ids += anchors.track_ids
-            # Label k is no cluster: it takes the anchors that fit none.
+            # Anchors that fit no cluster get the extra label k.
             self.labels = np.r_[self.labels, np.where(placed.outliers, self.k, placed.labels)]
             self.features = np.vstack([self.features, placed.features])
             self.trust = np.r_[self.trust, np.maximum(1 - placed.outlier_scores, 1e-3)]

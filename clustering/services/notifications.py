@@ -34,7 +34,7 @@ def mail_notices() -> None:
             send_mail(subject, render_to_string("notices/mail.txt", context), None, [notice.user.email])
         except OSError as error:
             logger.warning("Notices could not be mailed: %s", error)
-            # A server that does not answer would hold this worker once for every notice.
+            # Stop here: an unresponsive mail server would cost this worker a timeout for every notice.
             return
 
 

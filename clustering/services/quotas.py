@@ -12,7 +12,7 @@ from clustering.tracks.cleaning.report import counted
 
 
 class TooManyJobsError(InputError):
-    """Unlike a want of room, this passes by itself."""
+    """Unlike NoRoomError, this clears by itself as jobs finish."""
 
 
 class NoRoomError(InputError):
@@ -50,7 +50,7 @@ class Usage(NamedTuple):
 
 
 def check_quota(user: User, *, jobs: int = 1, size: int = 0, needs_room: bool = True) -> None:
-    """Refuses what would pass a limit. The account's other requests then wait until this transaction ends."""
+    """Raises if a limit would be exceeded. Locks the account, so its other requests wait for this transaction."""
     usage = Usage.of(User.objects.select_for_update(no_key=True).get(pk=user.pk))
     if needs_room and usage.storage_bytes + size > usage.storage_limit:
         raise NoRoomError(usage.no_room_message(size))

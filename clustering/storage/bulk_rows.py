@@ -8,7 +8,7 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
 from psycopg import Cursor, sql
 
-UNCOUNTED_ROWS = 300
+ANALYZE_AFTER_ROWS = 300
 
 
 def columns_of(rows: models.QuerySet[Any], *fields: str | models.Q) -> list[list[Any]]:
@@ -25,7 +25,7 @@ def binary_rows(query: models.QuerySet[Any, tuple[Any, ...]]) -> list[tuple[Any,
         return []
     connection.ensure_connection()
     with connection.wrap_database_errors, Cursor(connection.connection) as cursor:
-        # Filled in here, as Django does, because a geometry sent apart would need its type's current number.
+        # Parameters are inlined, as Django does, because binding a geometry would need its type's current OID.
         return cursor.execute(connection.ops.compose_sql(statement, parameters), binary=True).fetchall()  # type: ignore[attr-defined]
 
 
@@ -38,14 +38,15 @@ def insert_rows(model: type[models.Model], source: models.QuerySet[Any], **value
 
 
 def analyse(model: type[models.Model], added: int = 0) -> None:
-    """PostgreSQL plans for a new run or dataset as for one row, and its joins then take quadratic time.
+    """Runs ANALYZE once enough rows have changed. `added` counts the rows that this transaction added.
 
-    Left alone, it would count them only once a tenth of the table had changed. `added` are this transaction's.
+    Without it, PostgreSQL estimates one row for a new run or dataset, and joins take quadratic time.
+    Autovacuum would analyse the table only once a tenth of it had changed.
     """
     table = model._meta.db_table
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_stat_get_mod_since_analyze(%s::regclass)", [table])
-        if cursor.fetchone()[0] + added >= UNCOUNTED_ROWS:
+        if cursor.fetchone()[0] + added >= ANALYZE_AFTER_ROWS:
             cursor.execute(f"ANALYZE (SKIP_LOCKED) {table}")
 
 

@@ -1,7 +1,7 @@
 """Stored files, kept in step with the rows that name them although a storage has no transactions.
 
-A transaction that adds or drops a file first leaves a note of its name in the storage, and takes the note away
-once it has committed. So any other note names a file that may be left over, and no other file is ever judged.
+A transaction that adds or deletes a file first writes a marker (a "note") under `pending/`, and removes it on
+commit. A marker that remains names a file that may be orphaned. Clean-up looks only at those files.
 """
 
 import os
@@ -41,7 +41,7 @@ def save_file(field: FieldFile, name: str, content: "File[bytes]") -> None:
 def discard(name: str | None) -> None:
     """Deletes a file if this transaction commits."""
     if name:
-        # Deleting is how room is made, so it has to work with no room for a note.
+        # Deleting frees space, so it has to work even when the disk is too full for the marker.
         with suppress(OSError):
             _note(name)
         transaction.on_commit(lambda: _remove(name), robust=True)
@@ -50,7 +50,7 @@ def discard(name: str | None) -> None:
 def save_arrays(field: FieldFile, name: str, arrays: Arrays) -> None:
     with tempfile.TemporaryFile() as draft:
         write_arrays(draft, arrays)
-        # Given a name that is taken, some storages would overwrite the file that still counts.
+        # The name is random, because some storages would overwrite the file of the same name that is still in use.
         save_file(field, f"{name}-{secrets.token_hex(6)}.npz", File(draft))
 
 
@@ -60,7 +60,7 @@ def load_arrays(field: FieldFile) -> Arrays:
 
 
 def remove_leftovers() -> None:
-    """Finishes what was left by transactions that rolled back, and by processes that died."""
+    """Deletes the orphaned files of transactions that rolled back, and of processes that died."""
     for name in map(unquote, _listing(NOTES)[1]):
         with transaction.atomic():
             if _lock_folder("pg_try_advisory_xact_lock", name):

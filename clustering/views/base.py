@@ -15,7 +15,7 @@ from clustering.models import User
 
 
 class SignedInRequest(HttpRequest):
-    """LoginRequiredMiddleware lets no other kind reach a view that has not opted out."""
+    """A request from a signed-in user, which LoginRequiredMiddleware ensures unless a view opts out."""
 
     user: User
 

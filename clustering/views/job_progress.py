@@ -25,12 +25,12 @@ logger = logging.getLogger(__name__)
 
 RECENT_JOBS = 50
 FORBIDDEN, SERVER_ERROR = 4403, 4500
-# A socket rests this many times as long as its last update took, so a crowd of them cannot starve the pages.
-REST_FACTOR, LONGEST_REST_S = 8, 2
+# After an update, a socket sleeps this many times as long as it took, so many sockets cannot starve page requests.
+PAUSE_FACTOR, LONGEST_PAUSE_S = 8, 2
 
 
 def jobs_context(dataset: Dataset, user: User) -> dict[str, Any]:
-    """Every unfinished job, and the jobs that have ended since a later one of their kind was last asked for."""
+    """Every unfinished job, and each finished one that no later job of its kind has superseded."""
     newest = list(dataset.jobs.order_by("-queued_at").values_list("pk", "queued_at")[:RECENT_JOBS])
     wanted = Q(pk__in=[key for key, _ in newest]) | Q(state__in=UNFINISHED)
     if newest:
@@ -84,14 +84,14 @@ class ProgressSocket(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         self.sender = asyncio.create_task(self._keep_up())
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        """The page asks now and then, in case an event was lost while the broker restarted."""
+        """The page polls now and then, in case an event was lost while the broker restarted."""
         await self.jobs_changed({})
 
     async def jobs_changed(self, event: dict[str, Any]) -> None:
         self.is_behind.set()
 
     async def _keep_up(self) -> None:
-        """Changes that come while it rests make one update."""
+        """Sends the state after each change. Changes that arrive during the pause are sent as one update."""
         try:
             while await self.is_behind.wait():
                 self.is_behind.clear()
@@ -100,7 +100,7 @@ class ProgressSocket(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
                     await self.close(FORBIDDEN)
                     return
                 await self.send_json(state)
-                await asyncio.sleep(min(REST_FACTOR * (time.monotonic() - start), LONGEST_REST_S))
+                await asyncio.sleep(min(PAUSE_FACTOR * (time.monotonic() - start), LONGEST_PAUSE_S))
         except Exception:
             # The page then connects again.
             logger.exception("A progress socket failed")

@@ -28,7 +28,7 @@ def routes_response(
     points, owners = shapely.get_coordinates(shapely.from_wkb([line for _, line in lines]), return_index=True)
     starts = np.flatnonzero(np.diff(owners, prepend=-1))
     middles = np.add.reduceat(points[:, 0], starts) / np.bincount(owners)
-    # Each line moves by whole turns to the copy of the world that holds most of the data.
+    # Shift each line by a multiple of 360°, into the copy of the world that holds most of the data.
     centre = np.angle(np.exp(1j * np.radians(middles)).sum(), deg=True)
     points[:, 0] -= 360 * np.round((middles - centre) / 360)[owners]
     grouped: dict[Hashable, list[Array]] = defaultdict(list)

@@ -1,4 +1,4 @@
-// The page's state is its address. Every change goes through here, and then the page catches up.
+// The page's state lives in its URL. Every change goes through here, and the "moved" event then updates the page.
 
 export const FILTER = ["since", "until", "area", "attribute", "value"];
 // What the panel has open. Opening one thing closes the others.

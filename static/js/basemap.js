@@ -11,7 +11,7 @@ let tilesAnswer = config.tiles
     )
   : Promise.resolve(false);
 
-/** Turns to the bundled map for good, and tells whether that is a change. */
+/** Switches to the bundled map permanently, and returns whether tiles were in use. */
 export async function giveUpTiles() {
   const wereInUse = await tilesAnswer;
   tilesAnswer = Promise.resolve(false);
@@ -45,7 +45,7 @@ function thinned(ring, { center, zoom }) {
   });
 }
 
-// It loads while Plotly does, unless there are tiles.
+// The coastlines load in parallel with Plotly, unless tiles are available.
 let land;
 tilesAnswer.then((answers) => answers || (land ??= loadLand()));
 const landAddresses = new WeakMap();

@@ -26,7 +26,7 @@ const isQueue = () => current().get("view") === "queue";
 const drawn = { page: only("run", ...FILTER) };
 const isStale = (part, address) => differs(part, `${result().revision} ${address}`);
 
-/** Also notes the new key. */
+/** Whether `key` differs from the one that the part was last drawn from. Also stores the new key. */
 function differs(part, key) {
   const before = drawn[part];
   drawn[part] = key;
@@ -35,7 +35,7 @@ function differs(part, key) {
 
 async function showPage() {
   const page = parsed(await fetchHtml(`${location.pathname}?${only("run", ...FILTER)}`));
-  // A run that someone else finishes must not pull this one away from under a review.
+  // If someone else's run finishes during a review, stay on the run that is being reviewed.
   const wasReviewing = panel.classList.contains("detailed") && isOpen(...PANELS);
   if (wasReviewing && !current().has("run") && page.getElementById("result").dataset.run !== result().run) {
     set({ run: result().run }, { replace: true });
@@ -119,7 +119,7 @@ function showStage() {
   // In the queue the routes are faded out, and redrawing them after each decision would hold up the next key.
   const canWait = isQueue() && drawn.fitted === source("routes");
   if (isWanted && !canWait && isStale("map", source("routes"))) {
-    // A correction must not move the map, and an area was chosen from the map as it stands.
+    // Keep the view after a correction, and with an area filter, which was chosen from the current view.
     const isCorrection = !differs("fitted", source("routes")) && Boolean(result().by);
     map.show(source("routes"), isCorrection || current().has("area"));
   }
@@ -185,12 +185,12 @@ document.addEventListener("click", ({ target }) => {
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || !isLassoing()) return;
-  // It puts the lasso down, and leaves the panel as it is.
+  // Escape only ends lasso mode here; it must not also close the panel.
   event.stopImmediatePropagation();
   setLassoing(false);
 });
 document.addEventListener("run-started", () => {
-  // Left ticked, it would also discard whatever is corrected before the next run.
+  // Left ticked, "afresh" would make the next run discard the corrections made until then.
   document.querySelector("[name=afresh]").checked = false;
   set(without(["run", "hide", ...FILTER]), { replace: true });
 });

@@ -1,4 +1,4 @@
-// Sends the review's forms, says what came of them, and gives each control with data-key its key.
+// Submits the review's forms, shows the outcome, and binds each data-key control to its keyboard shortcut.
 
 import { open } from "./address.js";
 import { isChanged, parsed } from "./swapping.js";

@@ -17,7 +17,7 @@ function send(input) {
   else input.form.requestSubmit();
 }
 
-// Until then htmx has not taken over the forms, and one that was sent would only reload the page.
+// Wait for htmx to take over the forms: submitting one earlier would only reload the page.
 document.addEventListener("DOMContentLoaded", () => {
   const sendChosen = (input) => input.matches(".upload [type=file]") && input.files.length && send(input);
   document.querySelectorAll("input").forEach(sendChosen);
@@ -83,7 +83,7 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfi
   xhr.addEventListener("loadend", () => isLeaving() || underWay.delete(elt));
 });
 
-// A plain form's page is about to go. The wait ends in case it does not, as when someone presses Stop.
+// Blocks resubmitting a plain form while the next page loads. It expires in case the user presses Stop.
 const PLAIN_FORM_WAIT_MS = 5000;
 document.addEventListener("submit", (event) => {
   const form = event.target;

@@ -24,7 +24,7 @@ function isNear(one, other) {
   return Math.abs(one.zoom - other.zoom) < 0.1 && (apart / 360) * WORLD_PIXELS * 2 ** one.zoom < 20;
 }
 
-// Plotly reads tags in labels, so it is given no user's text: the overlay does the hovering.
+// Plotly interprets HTML in labels, so it gets no user text; the overlay shows the tooltips instead.
 function plotlyTrace({ colour, role, lon, lat, count }) {
   return {
     type: "scattermap",
@@ -100,7 +100,7 @@ export class RouteMap extends EventTarget {
     });
   }
 
-  /** Where the routes are a sample, a closer look gets more of them. */
+  /** The routes to draw. If only a sample was loaded, zooming in fetches more for the visible area. */
   async inView() {
     if (!this.fills || this.whole.shown === this.whole.total || this.view.zoom < this.home.zoom + 0.3) return this.whole;
     const [west, south, east, north] = this.bounds.map((degrees) => degrees.toFixed(5));
@@ -110,7 +110,7 @@ export class RouteMap extends EventTarget {
   }
 
   fillIn() {
-    // Drawing ends with a move too, to where the map already was.
+    // Drawing also fires "moveend", with unchanged bounds; ignore that.
     if (!this.fills || String(this.bounds) === this.filled) return;
     this.filled = String(this.bounds);
     clearTimeout(this.settling);
@@ -175,7 +175,7 @@ export class RouteMap extends EventTarget {
     this.status.textContent = routes.shown < (routes.total ?? Infinity) ? sample : where && `Showing all ${total} routes in view.`;
   }
 
-  /** Only routes that come with their tracks' keys are from an address that can give more. */
+  /** Whether zooming in can fetch more routes. Only endpoints that send track keys support that. */
   get fills() {
     return this.whole.traces.some((trace) => trace.tracks.length);
   }

@@ -38,7 +38,7 @@ export class Overlay {
     this.update({ highlighted: routes && linesOf(routes.traces) });
   }
 
-  /** The map's middle in Mercator, and its pixels to a world. */
+  /** The map's centre in Mercator coordinates, and the world's width in pixels. */
   get lens() {
     const { center, zoom } = this.map.view;
     return { x: toX(center.lon), y: toY(center.lat), scale: WORLD_PIXELS * 2 ** zoom };

@@ -30,7 +30,7 @@ export class FeaturePlot extends EventTarget {
     darkScheme.addEventListener("change", () => this.update());
   }
 
-  /** With no address, stops asking. */
+  /** Polls `address` until the plot is ready. With no address, stops polling. */
   async show(address) {
     const request = (this.request = {});
     while (address && request === this.request) {

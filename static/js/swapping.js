@@ -18,7 +18,7 @@ export function keepingInput(container, replace) {
     const fresh = twin(field.id);
     if (!fresh) continue;
     Object.assign(fresh, { value: field.value, checked: field.checked });
-    // Text typed over an older state is still an edit of that state, which the server must be able to refuse.
+    // Keep the revision that the text was typed against, so that the server can refuse a stale edit.
     if (field.form?.dataset.edit === "changed") fresh.form.elements.seen.value = field.form.elements.seen.value;
   }
   const fresh = focused && twin(focused.id);

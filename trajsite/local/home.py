@@ -59,7 +59,7 @@ class Home:
     def secret_key(self) -> str:
         file = self.folder("secrets") / "key"
         if not file.exists():
-            # Linking a finished file means that processes starting together all get the same key.
+            # Hard-linking a finished file is atomic, so processes that start together all get the same key.
             with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft, suppress(FileExistsError):
                 draft.write(secrets.token_urlsafe(50))
                 draft.flush()

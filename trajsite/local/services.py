@@ -32,7 +32,7 @@ def require_services() -> None:
 
 @contextmanager
 def claimed(home: Home) -> Iterator[None]:
-    """Locks the home folder, and clears away whatever a start that was killed left of itself."""
+    """Locks the home folder, and cleans up after an earlier start that was killed."""
     with home.locked():
         home.services_file.unlink(missing_ok=True)
         wait_for_leftovers(home)
@@ -102,12 +102,12 @@ def _postgres(home: Home, binaries: Path, sockets: Path) -> Program:
         if created.returncode:
             raise StartError(f"Could not create the database in {draft}:\n{created.stderr}")
         draft.rename(data)
-    # Every earlier process is gone, but PostgreSQL would refuse to start if another now had its number.
+    # Every earlier process is gone, but PostgreSQL would refuse to start if its old PID had been reused.
     (data / "postmaster.pid").unlink(missing_ok=True)
     tuning = ["listen_addresses=", "shared_buffers=1GB", "work_mem=32MB", "max_wal_size=2GB", "jit=off"]
-    # More helpers than spare cores would only take time from other people's requests.
+    # More parallel workers than spare cores would only take time from other people's requests.
     tuning += [f"max_parallel_workers={len(os.sched_getaffinity(0)) - 1}", "parallel_setup_cost=5000"]
-    # Otherwise each new connection and parallel helper would load it again.
+    # Otherwise each new connection and parallel worker would load PostGIS again.
     tuning.append("shared_preload_libraries=postgis-3")
     return Program(
         "postgres",

@@ -32,7 +32,7 @@ class Program:
     stop_within_s: int = 5
     user: str | None = None
     is_ready: Callable[[], bool] = lambda: True
-    # What it gets if supervisord dies. Nothing would follow that up, so it has to be sure to work.
+    # The signal that it gets if supervisord dies. No second signal follows, so this one must stop it.
     orphan_signal: str = "KILL"
 
 

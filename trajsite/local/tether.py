@@ -26,13 +26,13 @@ def main(lock_file: str, signal_name: str, user_name: str, *command: str) -> Non
     lock = os.open(lock_file, os.O_RDONLY)
     os.set_inheritable(lock, True)
     fcntl.flock(lock, fcntl.LOCK_SH)
-    # This comes first, because changing user clears the parent's signal.
+    # Change user before `end_with`, because doing so clears the parent-death signal.
     if user_name:
         user = pwd.getpwnam(user_name)
         os.setgroups([])
         os.setgid(user.pw_gid)
         os.setuid(user.pw_uid)
-    # supervisord leads this session, which names it even if it has died already.
+    # supervisord leads this session, so the session id is its PID even if it has died already.
     end_with(os.getsid(0), signal.Signals[signal_name])
     os.execvp(command[0], command)
 

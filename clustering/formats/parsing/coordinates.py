@@ -17,7 +17,7 @@ SHORTEST_COMPARED_STEP = 0.0003
 
 
 def check_axes_by_heading(positions: Positions, file: str) -> None:
-    """Asks about swapped axes that are both within 90°, where objects do not move the way that they head."""
+    """Asks whether the axes are swapped, if both are within ±90° and the headings fit only after swapping."""
     samples, labels = positions.samples[:COMPARED_ROWS], positions.label_of[:COMPARED_ROWS]
     rows = np.flatnonzero((positions.faults[:COMPARED_ROWS] == 0) & ~np.isnan(samples["heading"]))
     rows = rows[np.lexsort((samples["time"][rows], labels[rows]))]
@@ -55,7 +55,7 @@ def check_degrees(positions: Positions, axes: Axes | None, file: str) -> None:
 
 
 def set_aside_impossible(positions: Positions, layout: Layout) -> list[str]:
-    """Takes a whole table. Returns notes."""
+    """Marks impossible positions in a whole table, and wraps longitudes to ±180°. Returns notes for the report."""
     has_west, eastern = False, set[float]()
     for lat, lon, faults in _in_windows(positions):
         faults[(faults == 0) & (lat == 0) & (lon == 0)] = Reason.ZERO_POSITION
@@ -71,7 +71,7 @@ def set_aside_impossible(positions: Positions, layout: Layout) -> list[str]:
 
 
 def within_180(degrees: Array) -> Array:
-    """Longitudes that count on to 360, as those from -180 to 180."""
+    """Converts longitudes from the range 0 to 360 to the range -180 to 180."""
     return np.where((degrees > 180) & (degrees <= 360), degrees - 360, degrees)
 
 

@@ -44,7 +44,7 @@ def readings(text: str, given: DayOrder | None = None) -> dict[DayOrder, int]:
         found = dict.fromkeys(get_args(DayOrder), _days(*numbers))
     else:
         found = {"day-first": _days(*numbers[::-1]), "month-first": _days(numbers[2], *numbers[:2])}
-        # Few write 21/09/07 year first, so that takes the user's word.
+        # Dates like 21/09/07 are rarely year first, so that order is tried only if the user chose it.
         if given == "year-first" or re.fullmatch(r"\d\d-\d\d-\d\d", text):
             found["year-first"] = _days(*numbers)
     return {order: days for order, days in found.items() if days is not None}
@@ -56,7 +56,7 @@ def depends_on_order(text: str) -> bool:
 
 
 def orders_shown(texts: Iterable[str], given: DayOrder | None = None) -> set[DayOrder]:
-    """The orders that some date can only be in."""
+    """The day orders that are proven by a date that is valid in only one order."""
     return {next(iter(found)) for text in texts if len(found := readings(text, given)) == 1}
 
 

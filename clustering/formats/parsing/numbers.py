@@ -17,10 +17,10 @@ def is_blank(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).str.strip_chars().str.to_lowercase().is_in(_BLANKS).fill_null(True)
 
 
-def _plainly(column: pl.Series) -> tuple[pl.Series, bool]:
+def _cast_to_float(column: pl.Series) -> tuple[pl.Series, bool]:
     """The values that are plain numbers, and whether all are."""
     if not column.dtype.is_numeric() or column.dtype == pl.Float32:
-        # Through text, so that a code such as 102.3 stays exactly that.
+        # Cast through text, so that a missing-value code such as 102.3 stays exactly that.
         column = column.cast(pl.String)
     numbers = column.cast(pl.Float64, strict=False)
     return numbers, numbers.null_count() == column.null_count()
@@ -28,7 +28,7 @@ def _plainly(column: pl.Series) -> tuple[pl.Series, bool]:
 
 def parse_numbers(column: pl.Series, *, decimal_comma: bool = False) -> pl.Series:
     """Null where unreadable. `decimal_comma` settles 1,234 and 1.234, which could be either."""
-    numbers, complete = _plainly(column)
+    numbers, complete = _cast_to_float(column)
     if column.dtype != pl.String or (complete and not decimal_comma):
         return numbers
     text = (
@@ -44,11 +44,11 @@ def parse_numbers(column: pl.Series, *, decimal_comma: bool = False) -> pl.Serie
 
 def parse_degrees(column: pl.Series) -> pl.Series:
     """Decimal degrees, or degrees, minutes and seconds, signed or with a hemisphere. Null if unreadable."""
-    numbers, complete = _plainly(column)
+    numbers, complete = _cast_to_float(column)
     if complete:
         return numbers
     text = column.cast(pl.String).str.strip_chars().str.replace_many(*_TYPED_VARIANTS)
-    numbers, complete = _plainly(text)
+    numbers, complete = _cast_to_float(text)
     if complete:
         return numbers
     rest = numbers.is_null().arg_true()

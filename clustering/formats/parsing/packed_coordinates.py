@@ -36,7 +36,7 @@ def unpack_positions(frame: pl.DataFrame, column: str) -> pl.DataFrame:
         pl.coalesce(pl.col(LON).struct[2 * i + half] for i in range(len(_PAIRS))) for half in (0, 1)
     )
     is_lon_first = standard | one.str.contains(r"^[EW]|[EW]\s*$")
-    # A cell that is no pair is kept for the report to quote, but a lone number must not pass for both.
+    # A cell that is not a pair is kept for the report. The suffix stops a lone number being read as both axes.
     spoiled = pl.col(LAT).str.replace(r"^[^a-zA-Z]*\d.*", "$0 (no pair)")
     return frame.with_columns(
         pl.coalesce(pl.when(is_lon_first).then(other).otherwise(one), spoiled).alias(LAT),

@@ -14,7 +14,7 @@ DAY = 86400
 
 
 def to_utc(local: Array, zone: str) -> tuple[Array, Array]:
-    """The earlier reading of each local time (NaN if skipped), and how many seconds later the other is."""
+    """Each local time in UTC (NaN if skipped, the earlier if repeated), and the seconds to its repeat, or 0."""
     clocks = pl.Series(np.rint(local * 1e6).astype(np.int64)).cast(pl.Datetime("us"))
 
     def reading(which: Literal["earliest", "latest"]) -> Array:
@@ -55,7 +55,7 @@ def settle_repeated_hour(positions: Positions, rows: Array, delays: Array) -> No
 
 
 def _second_pass(times: Array, doubtful: Array, delay: float) -> Array | None:
-    """The mask, over the doubtful times, of the later ones; None if there is no telling."""
+    """A mask over the ambiguous times, true for those in the hour's second pass; None if that cannot be decided."""
     steps = np.diff(times)
     direction = -1 if np.sum(steps < 0) > np.sum(steps > 0) else 1
     hour = times[doubtful][::direction]

@@ -62,7 +62,7 @@ def _from_text(text: pl.Series, order: DayOrder | None, unit: TimeUnit | None) -
         parsed = text.str.to_datetime(spelling, strict=False, time_unit="us", cache=False)
         seconds = parsed.to_physical().cast(pl.Float64).to_numpy() / 1e6
         local[:] = not spelling.endswith("Z")
-    # A two-digit year comes out of that as a date in antiquity.
+    # That fast path reads a two-digit year as the first century, so such rows are parsed again.
     rest = np.flatnonzero(~(seconds > EARLIEST) & text.is_not_null().to_numpy())
     if len(rest):
         text = text.gather(rest)
@@ -95,7 +95,7 @@ def _from_numbers(numbers: pl.Series, unit: TimeUnit | None) -> tuple[Array, Arr
     values = numbers.cast(pl.Float64).to_numpy()
     if unit == "excel-days":
         return np.rint((values - EXCEL_DAYS_TO_1970) * 864e5) / 1e3, np.ones(len(values), bool)
-    # Dates within three centuries of 1970 have a different size in each unit.
+    # The magnitude gives the unit: dates within three centuries of 1970 differ in size in s, ms, us and ns.
     per_second = PER_SECOND[unit] if unit else 1e3 ** np.searchsorted([1e10, 1e13, 1e16], np.abs(values))
     return values / per_second, np.zeros(len(values), bool)
 

@@ -97,10 +97,10 @@ def _blocks(source: Source, skipped: int) -> Iterator[str]:
 
 
 def _parse(block: str, lines: int, separator: str, names: list[str]) -> pl.DataFrame:
-    """The block's rows as text, with lines counted from 0. A row with cells to spare is broken."""
+    """The block's rows as text, with lines counted from 0. A row with too many cells is marked malformed."""
     schema = dict.fromkeys([*names, _OVERFLOW], pl.String)
     frame = None
-    # Polars is far quicker, but knows no line numbers: its rows do only where each line made one.
+    # Polars is far quicker but gives no line numbers, so its result is used only if each line made one row.
     if separator != " " and not ('"' in block and f'{separator} "' in block):
         with suppress(pl.exceptions.PolarsError):
             frame = pl.read_csv(

@@ -70,7 +70,7 @@ def _geopackage(source: Source) -> Iterator[Table]:
 
 
 def _with_tracks(tables: list[Table], options: ReadOptions) -> Iterator[Table]:
-    """As within a layer: untimed points mark places, and untimed lines may only redraw timed points."""
+    """Drops untimed layers where others hold the tracks: such points mark places, and such lines may be copies."""
     found = [(table, frame) for table in tables for frame in table.frames()]
     timed = [len(frame) * _is_timed(frame, options) for _, frame in found]
     has_tracks = any(timed) or any(PART in frame.columns for _, frame in found)
@@ -91,7 +91,7 @@ def _is_timed(frame: pl.DataFrame, options: ReadOptions) -> bool:
             return frame[column].count()
         return int(as_text(frame[column]).str.contains(DATE_AND_TIME).sum())
 
-    # A line's own time is on its first vertex alone.
+    # A time given for a whole line is on its first vertex only, so it does not make the layer timed.
     return any(times_in(column) > len(frame) / 2 for column in visible_columns(frame))
 
 

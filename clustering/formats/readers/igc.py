@@ -9,7 +9,7 @@ from clustering.formats.table import FAULT, LINE, Source, Table, fixed_table
 from clustering.tracks.reasons import Reason
 
 _FIX = re.compile(r"B(\d\d)(\d\d)(\d\d)(\d\d)(\d{5})([NS])(\d{3})(\d{5})([EW])([AV])([-\d]\d{4})([-\d]\d{4})")
-# Pilots also type such things as "unknown" here, which must not make strangers' flights one glider.
+# Only a real registration is used as the id: text such as "unknown" would merge different gliders.
 _REGISTRATION = re.compile(r"[A-Z0-9]{1,2}-[A-Z0-9]{3,5}|N\d\w{1,4}")
 
 

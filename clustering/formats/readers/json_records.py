@@ -43,7 +43,7 @@ def _parsed(line: str) -> Any:
 def _is_json_lines(source: Source) -> bool:
     with source.text() as text:
         lines = text.read(_FIRST_LINES_CHARACTERS).strip().split("\n", 5)
-    # A spoiled first line must not hide the format; a document with a record a line opens differently.
+    # Tolerates a damaged first line. A single JSON document with one record a line does not start with {".
     whole = [isinstance(_parsed(line), dict) for line in lines[:5]]
     return len(lines) > 1 and (whole[0] or (lines[0].startswith('{"') and sum(whole) > 1))
 
@@ -114,7 +114,7 @@ def _rows(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     alike = {name: entries for name, entries in nested.items() if entries[0].keys() == keys}
     for name, entries in alike.items():
         inner = chain.from_iterable(_rows(entry) if isinstance(entry, dict) else [{}] for entry in entries)
-        # Lists alike are the tracks of different objects, and the outer id beats an entry's own number.
+        # Lists with the same keys are different objects' tracks. The outer record's id overrides an entry's id.
         yield from (own | row | outer_id | ({PART: name} if len(alike) > 1 else {}) for row in inner)
 
 

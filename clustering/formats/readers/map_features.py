@@ -49,7 +49,7 @@ def feature_table(name: str, features: Sequence[Feature], crs: str | None = None
 
 
 def lines_are_the_tracks(untimed_vertices: int, timed_points: int) -> bool:
-    """Points beside lines mark starts and airports, unless they are the timed fixes that the lines redraw."""
+    """Whether to read the lines, not the points. Points are only markers unless they are the lines' timed fixes."""
     return untimed_vertices > 2 * timed_points
 
 
@@ -93,7 +93,7 @@ def vertex_table(
         pl.Series(FAULT, np.where(wanted, faults, Reason.NOT_A_POSITION.value), pl.UInt8),
     )
     if paths and "time" not in geometry:
-        # A line's one time is that of its first vertex.
+        # A time given for a whole line applies to its first vertex.
         frame = frame.with_columns(frame[column].set(pl.Series(~changes(owners)), None) for column in clocks)
     return Table(name, lambda: [frame], geometry=geometry, crs=crs)
 

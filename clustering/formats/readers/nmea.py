@@ -74,6 +74,6 @@ def _fix(sentence: Any, dated: datetime | None) -> dict[str, Any]:
 
 
 def _nearest(dated: datetime, clock: time) -> float:
-    """The moment nearest the last dated one: the first fix after midnight may come before its date does."""
+    """The time of day on the date nearest to `dated`: a fix after midnight may be logged before the new date is."""
     seconds = datetime.combine(dated.date(), clock).timestamp()
     return seconds + DAY * round((dated.timestamp() - seconds) / DAY)

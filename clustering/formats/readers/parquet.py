@@ -86,7 +86,7 @@ def _plain_columns(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _in_calendar(name: str, kind: pl.DataType) -> pl.Expr:
-    """Dates held within `FURTHEST_SECONDS`, which is still far too late or early to be read as a time."""
+    """Clips dates to ±`FURTHEST_SECONDS`. A clipped date is still out of range, so it is rejected later."""
     per_second = PER_SECOND[kind.time_unit] if isinstance(kind, pl.Datetime) else 1 / DAY
     furthest = min(int(FURTHEST_SECONDS * per_second), 2**63 - 1)
     return pl.col(name).to_physical().clip(-furthest, furthest).cast(kind)

@@ -54,7 +54,7 @@ def read(source: Source) -> Iterator[Table]:
 
 
 def _check_cell_count(source: Source) -> None:
-    """A sheet is laid out whole, so one stray cell in a far corner could exhaust memory."""
+    """A sheet is loaded as a full grid, so one stray cell in a far corner could exhaust memory."""
     with zipfile.ZipFile(source.path) as book:
         for name in book.namelist():
             width = height = 0

@@ -1,4 +1,4 @@
-"""A column's name, apart from its case, its punctuation and the unit that it states."""
+"""Normalises a column's name (case and punctuation), and splits off the unit that it states."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ _SECOND, _HOUR = "s sec second", "h hr hour"
 
 
 def _rates(lengths: str, times: str) -> str:
-    """As "km/h", "km per h" and "km h-1" are without their punctuation."""
+    """Spellings of a speed unit, such as "km/h", "km per h" and "km h-1", with the punctuation removed."""
     pairs = product(lengths.split(), times.split())
     return " ".join(f"{length}{time} {length}per{time} {length}{time}1" for length, time in pairs)
 

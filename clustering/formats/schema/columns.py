@@ -21,7 +21,7 @@ def _id_names(nouns: str) -> str:
 
 
 _TRIP_NAMES = f"{_id_names(_TRIPS)} trip trajectory traj voyage journey tid"
-# Patterns for plain names, in ranks. The best rank with a match wins; two matches in it are a tie.
+# Patterns for normalised names, best rank first. The best rank with a match wins; two matches in it are a tie.
 _RANKS: dict[Role, tuple[str, ...]] = {
     "id": (
         "mmsi icao24 individuallocalidentifier",

@@ -13,7 +13,7 @@ from clustering.tracks.positions import Positions
 
 
 class DetectedSchema(BaseModel):
-    """One table's reading. The files of an archive that were read alike share one."""
+    """How one table was read. The files of an archive that were read alike share one instance."""
 
     file: str
     files: int = 1

@@ -14,7 +14,7 @@ from clustering.tracks.geodesy import project, unit_vectors
 
 
 def interleaved_groups(plan: Plan, rows: pl.DataFrame, columns: list[str]) -> list[str]:
-    """Those of the columns whose values take turns in time, as the names of several objects would."""
+    """The columns whose values alternate over time, as the ids of several objects would."""
     if (times := plan.times(rows)) is None:
         return []
     seconds, _ = parse_times(times, plan.schema.day_order, plan.time_unit)
@@ -22,18 +22,18 @@ def interleaved_groups(plan: Plan, rows: pl.DataFrame, columns: list[str]) -> li
     places = lon + 1j * lat
     order = np.flatnonzero(np.isfinite(seconds) & np.isfinite(places) & (places != 0))
     order = order[seconds[order].argsort(kind="stable")]
-    return [column for column in columns if _takes_turns(rows[column].gather(order), places[order])]
+    return [column for column in columns if _is_interleaved(rows[column].gather(order), places[order])]
 
 
-def _takes_turns(values: pl.Series, places: Array) -> bool:
+def _is_interleaved(values: pl.Series, places: Array) -> bool:
     groups = _group_numbers(values)
     count, switches = len(np.unique(groups)), np.count_nonzero(np.diff(groups))
     if switches <= count or len(groups) < 2 * count:
         return False
-    # A herd moves as one, but its names alternate more strictly than any state of one animal does.
+    # Animals in a herd are too close for the test below, but their ids alternate on nearly every row.
     if switches > 0.95 * len(groups) >= 10 * count and parse_degrees(values).is_null().all():
         return True
-    # Splitting one track by a satellite count makes its steps longer; splitting a zigzag makes them shorter.
+    # Grouping by a real id shortens the steps between positions; grouping by, say, a satellite count lengthens them.
     order = groups.argsort(kind="stable")
     own_steps = np.abs(np.diff(places[order]))[np.diff(groups[order]) == 0]
     return bool(0 < own_steps.mean() < np.abs(np.diff(places)).mean() / 2)
@@ -44,7 +44,7 @@ def _group_numbers(values: pl.Series) -> Array:
 
 
 def track_is_course(rows: pl.DataFrame, column: str, options: ReadOptions) -> bool | None:
-    """Whether a column called "track" is aviation's course, not a track's number. None if nothing shows."""
+    """Whether a column called "track" holds a course, as in aviation, and not a track's number. None if unclear."""
     if as_text(rows[column]).str.contains(r"^\d+[.,]\d+$").any():
         return True
     numbers = parse_numbers(filled(rows[column]))

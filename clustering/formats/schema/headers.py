@@ -30,7 +30,7 @@ def header_at(rows: Sequence[Sequence[str]], index: int) -> tuple[int, list[str]
 
 
 def guess_header(rows: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
-    """The same, for columns with no known names."""
+    """Like `header_at`, for a table in which no column name was recognised."""
     widths = [sum(map(bool, cells)) for cells in rows]
     index = next(index for index, width in enumerate(widths) if width > max(widths) / 2)
     if any(_NUMBER.fullmatch(cell) for cell in rows[index]):

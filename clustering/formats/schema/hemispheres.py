@@ -26,7 +26,7 @@ def plan_hemispheres(plan: Plan, glance: pl.DataFrame) -> None:
         values = set(filled(glance[column]).str.to_uppercase().unique()) if column else None
         return bool(values and values <= set(letters))
 
-    # One column of such letters may be a bus's direction, so it takes a pair or a telling name.
+    # One N/S or E/W column could be a bus's direction, so require one after each coordinate, or a matching name.
     is_paired = all(
         has_only(axis[0], following.get(column)) for column, axis in zip(coordinates, _AXES, strict=True)
     )

@@ -33,7 +33,7 @@ class Plan:
     clock_unit: TimeUnit | None = None
     # For a coordinate's column, the one that says N or S, or E or W.
     hemispheres: dict[str, str] = field(default_factory=dict)
-    # The coordinates' columns that count south or west.
+    # The coordinate columns whose positive values mean south or west.
     negated: set[str] = field(default_factory=set)
     time_unit: TimeUnit | None = None
     # The zone of times that name none, and its seconds ahead of UTC if they never change.

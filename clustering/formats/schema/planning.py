@@ -64,7 +64,7 @@ def make_plan(table: Table, first: pl.DataFrame, source: Source) -> Plan:
     )
     plan = Plan(schema, layout, options, roles)
     if "position" in roles:
-        # Coordinates packed in one cell keep their points when a spreadsheet rewrites a provider's table.
+        # Packed coordinates keep their decimal points when a spreadsheet re-saves the table, so use the separator.
         plan.decimal_comma = bool(layout.name) and "semicolons" in table.format
     else:
         _plan_coordinates(plan, glance)
@@ -103,7 +103,7 @@ def _unfit_columns(first: pl.DataFrame, glance: pl.DataFrame, options: ReadOptio
     unfit["time"] = standing_times(first, options)
     for column in visible_columns(first):
         name = plain(column)
-        if name in ("id", "name", "trackname") and (PART in first.columns or _names_rows(first[column])):
+        if name in ("id", "name", "trackname") and (PART in first.columns or _is_row_id(first[column])):
             unfit["id"].add(column)
         if name == "track":
             unfit["id" if track_is_course(first, column, options) else "heading"].add(column)
@@ -112,7 +112,7 @@ def _unfit_columns(first: pl.DataFrame, glance: pl.DataFrame, options: ReadOptio
     return unfit
 
 
-def _names_rows(column: pl.Series) -> bool:
+def _is_row_id(column: pl.Series) -> bool:
     return len(column) > 2 and column.drop_nulls().is_unique().all()
 
 

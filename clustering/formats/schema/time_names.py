@@ -33,7 +33,7 @@ def named_unit(column: str) -> TimeUnit | None:
 
 def named_zone(column: str) -> tuple[str, float | None] | None:
     """The zone's name, and its seconds ahead of UTC unless it is a place with rules of its own."""
-    # First, because Etc/GMT+5 is five hours behind.
+    # Named zones are tried before offsets, because Etc/GMT+5 means UTC-5.
     place = re.search(r"Etc/GMT[-+]\d+|[A-Z]\w+(/[\w-]+)+", column)
     if place and place[0] in time_zones():
         return place[0], None

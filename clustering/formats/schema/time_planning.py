@@ -20,7 +20,7 @@ _CLOCK_PARTS = ("hour", "minute", "second")
 
 
 def plan_times(plan: Plan, table: Table, head: pl.DataFrame, glance: pl.DataFrame) -> None:
-    """`head` is the first rows, and `glance` is rows spread more widely."""
+    """`head` is the first rows, and `glance` is a sample of rows spread more widely."""
     _find_time_by_values(plan, head)
     plan.time_unit = plan.options.time_unit
     _settle_columns(plan, glance)
@@ -154,7 +154,7 @@ def _time_unit(plan: Plan, column: str, numbers: pl.Series, example: str) -> Tim
 
 
 def _settle_zone(plan: Plan, glance: pl.DataFrame) -> None:
-    """A zone in the header counts as one in the values does: the user's is for times that name none."""
+    """Picks the time zone. One in the column's name overrides the user's, as one in the values does."""
     given = plan.options.timezone
     if given == "UTC":
         given = plan.layout.timezone or given

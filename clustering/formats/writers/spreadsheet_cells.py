@@ -1,4 +1,4 @@
-"""Users' text in a file that a spreadsheet may open."""
+"""Escapes users' text so that a spreadsheet does not run it as a formula."""
 
 import re
 

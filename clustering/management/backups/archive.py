@@ -52,7 +52,7 @@ def file_member(name: str) -> str:
 
 @contextmanager
 def new_archive(path: Path) -> Iterator[ZipFile]:
-    """Only its owner can read it, and it gets its name only once it is whole and on the disk."""
+    """Writes a zip that only its owner can read. It is renamed to `path` once it is complete and synced to disk."""
     handle, draft = tempfile.mkstemp(prefix=f".{path.name}.", suffix=".part", dir=path.parent)
     try:
         with os.fdopen(handle, "wb") as file:
@@ -67,7 +67,7 @@ def new_archive(path: Path) -> Iterator[ZipFile]:
 
 @contextmanager
 def opened_archive(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
-    """Damage shows here or, by its checksum, while a member is read within the block."""
+    """Raises an InputError for a damaged archive, on opening or when a member read in the block fails its checksum."""
     damaged = InputError(
         f"{path} is damaged or cut short, or is not a Trajsite backup. Nothing was restored."
     )

@@ -16,7 +16,7 @@ from trajsite.local.services import claimed, running_services
 def opened_database(home: Home, *, alone: bool) -> Iterator[None]:
     """Sets Django up. With `alone`, the site must be stopped, and an embedded database runs for this block."""
     os.umask(0o077)
-    # Being stopped then tidies up as Ctrl-C does.
+    # Makes SIGTERM clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         if alone:

@@ -21,7 +21,7 @@ def restore(archive: ZipFile, manifest: Manifest, home: Home) -> None:
     schema = Schema(manifest.migrations, "This backup")
     try:
         with ExitStack() as undo:
-            # PostgreSQL takes back even the making of tables.
+            # PostgreSQL rolls back CREATE TABLE too, so a failed restore leaves the database as it was.
             with transaction.atomic():
                 demo_files = _clear_unused_site()
                 _read_database(archive, manifest, schema)
@@ -98,7 +98,7 @@ def _read_file(archive: ZipFile, name: str, undo: ExitStack) -> None:
             file.size = archive.getinfo(member).file_size
             default_storage.save(name, file)
             return
-        # A site that moves only its database still has its files.
+        # The file may exist already, if only the database is being moved. It must then be identical.
         with default_storage.open(name) as present:
             if len({hashlib.file_digest(each, "sha256").digest() for each in (present, content)}) > 1:  # type: ignore[arg-type]
                 raise InputError(

@@ -53,7 +53,7 @@ def back_up(path: Path) -> list[str]:
 def _snapshot(schema: Schema) -> Iterator[None]:
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        # This keeps out only migrations.
+        # This lock blocks only migrations.
         cursor.execute(sql.SQL("LOCK {} IN ACCESS SHARE MODE").format(schema.tables).as_string())
         if applied_migrations() != schema.migrations:
             raise InputError("The database is being migrated. Try again when that has finished.")

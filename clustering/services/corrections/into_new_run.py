@@ -1,4 +1,4 @@
-"""Makes a series' merges, splits, moves and marks again in its new run, each as a correction that can be undone."""
+"""Reapplies a series' merges, splits, moves and marks in its new run, each as a correction that can be undone."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ class EarlierClusters:
 
 
 class Replay:
-    """Keeps `now`, each row's cluster, in step with the new run's memberships."""
+    """Reapplies corrections to the new run. `now` is each row's cluster number, kept in step with the memberships."""
 
     def __init__(self, run: Run, rows: RunRows, clusters: Sequence[Cluster]) -> None:
         self.run, self.rows = run, rows
@@ -55,7 +55,7 @@ class Replay:
         self.clusters = {cluster.number: cluster for cluster in run.series.clusters.all()}
         self.numbers = {cluster.pk: number for number, cluster in self.clusters.items()}
         self.not_carried: list[dict[str, str]] = []
-        # For each row that someone decided on: the track that it was then, and the decision.
+        # For each row that a user moved or marked: its track id in the earlier run, and (cluster, is outlier).
         self.decided: dict[int, tuple[int, tuple[int, bool]]] = {}
 
     def outcome_of(self, correction: Correction) -> Outcome:
@@ -78,14 +78,14 @@ class Replay:
                 "The tracks of one of its parts are not in this run." if len(groups) < len(outcome) else ""
             )
         else:
-            problem = self._decide(original, outcome, past)
+            problem = self._move_or_mark(original, outcome, past)
         if problem:
             self.not_carried.append({"what": original.summary, "why": problem})
 
     def _merge(self, original: Correction, groups: dict[int, Array], past: EarlierClusters) -> str:
-        """Every cluster that is mostly the merged tracks goes the same way, with its new tracks."""
+        """Merges into the target every new cluster that consists mostly of the merged tracks, new tracks included."""
         [(number, merged)] = groups.items()
-        target = self._home(number, past, merged) or number
+        target = self._matching_cluster(number, past, merged) or number
         emptied = [
             int(host)
             for host, count in zip(*np.unique(self.now[merged], return_counts=True), strict=True)
@@ -94,7 +94,7 @@ class Replay:
             and 2 * count > (past.clusters[inside] != NOWHERE).sum()
             and 2 * count >= min(inside.sum(), len(merged))
         ]
-        # Tracks that are there already are recorded too, in case a later run parts them again.
+        # Tracks already in the target are recorded too, in case a later run separates them again.
         going = np.union1d(np.flatnonzero(np.isin(self.now, emptied)), merged[self.now[merged] == target])
         self._record(original, {target: going}, target, emptied)
         is_done = 2 * (self.now[merged] == target).sum() >= len(merged)
@@ -105,9 +105,10 @@ class Replay:
         source = self.numbers[original.cluster_id] if original.cluster_id else NOWHERE
         hosts = [_commonest(self.now[rows]) for rows in groups.values()]
         remainder = np.flatnonzero(np.isin(self.now, [*groups]) & (past.clusters == source))
-        home = self._home(source, past, remainder[:0])
+        home = self._matching_cluster(source, past, remainder[:0])
         if len(remainder) and home in (source, *groups):
-            # The machine has found a part itself but drawn its edge elsewhere, or has called the whole by its name.
+            # The engine gave a cluster a split-off part's number: it found that part with another boundary, or it
+            # matched the unsplit cluster to it. Tracks that had stayed in the source cluster go back there.
             groups = groups | {source: np.union1d(remainder, groups.get(source, remainder))}
         wanted = self.now.copy()
         for part, rows in groups.items():
@@ -115,15 +116,19 @@ class Replay:
         in_hosts, is_known = np.isin(self.now, hosts), past.clusters != NOWHERE
         examples = np.flatnonzero(is_known & (in_hosts | np.isin(wanted, [*groups])))
         if len(fresh := np.flatnonzero(in_hosts & ~is_known)):
-            likest = examples[nearest(self.rows.features[fresh], self.rows.features[examples], 1)[0][:, 0]]
-            wanted[fresh] = np.where(np.isin(wanted[likest], [*groups]), wanted[likest], wanted[fresh])
+            neighbours = examples[
+                nearest(self.rows.features[fresh], self.rows.features[examples], 1)[0][:, 0]
+            ]
+            wanted[fresh] = np.where(
+                np.isin(wanted[neighbours], [*groups]), wanted[neighbours], wanted[fresh]
+            )
         moves = {part: np.flatnonzero(wanted == part) for part in groups}
-        # Tracks that are placed later are split from this cluster.
+        # Record the cluster that is being split, so that tracks placed into it later are split too.
         whole = next((host for host in hosts if host not in groups), home or source)
         self._record(original, moves, whole, [part for part in groups if part != whole])
 
-    def _decide(self, original: Correction, outcome: Outcome, past: EarlierClusters) -> str:
-        """Moves and marks hold for their own tracks alone."""
+    def _move_or_mark(self, original: Correction, outcome: Outcome, past: EarlierClusters) -> str:
+        """Reapplies a move or a mark, to the corrected tracks and their successors only."""
         outlier = original.kind == Kind.OUTLIER
         moves: dict[int, Array] = {}
         gone = without_cluster = overruled = 0
@@ -134,11 +139,11 @@ class Replay:
             gone += len(tracks) - len(successors)
             rows = past.lineage.rows_of([*successors])
             is_made = original.kind == Kind.MOVE and self.clusters[number].made_by_hand
-            target = NOWHERE if outlier else number if is_made else self._home(number, past, rows)
+            target = NOWHERE if outlier else number if is_made else self._matching_cluster(number, past, rows)
             if target is None:
                 without_cluster += len(successors)
                 continue
-            # A track that joins two of these can be in one cluster only.
+            # A new track that was joined from two corrected tracks can go to only one cluster.
             rows = np.setdiff1d(rows, np.concatenate([rows[:0], *moves.values()]))
             moves[target] = np.union1d(moves.get(target, rows[:0]), rows)
             overruled += sum(
@@ -158,7 +163,7 @@ class Replay:
         self.decided |= dict.fromkeys(rows.tolist(), (track, decision))
         return any(other != track and its != decision for other, its in older)
 
-    def _home(self, number: int, past: EarlierClusters, without: Array) -> int | None:
+    def _matching_cluster(self, number: int, past: EarlierClusters, without: Array) -> int | None:
         """The cluster itself if it is in the new run, or else the one that took most of its other tracks."""
         if number in self.now:
             return number

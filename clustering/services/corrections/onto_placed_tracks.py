@@ -1,4 +1,4 @@
-"""Takes tracks that were just placed through their run's corrections, as part of each, so that undo has them."""
+"""Applies a run's corrections to newly placed tracks, recording them in each correction so that undo covers them."""
 
 import numpy as np
 from django.db.models import QuerySet
@@ -13,7 +13,7 @@ Kind = Correction.Kind
 
 
 def follow_corrections(run: Run, revision: int, stored: Arrays) -> None:
-    """The new memberships have this revision. A trip that was joined or cleaned anew replaces its old self."""
+    """`revision` identifies the new memberships. A track that was joined or cleaned again replaces its predecessor."""
     fresh = run.memberships.filter(revision=revision)
     replaced = Track.objects.filter(memberships__run=run, successors__in=fresh.values("track"))
     changes = CorrectedTrack.objects.filter(correction__run=run, track__in=replaced)
@@ -26,13 +26,13 @@ def follow_corrections(run: Run, revision: int, stored: Arrays) -> None:
             _split(run, correction, fresh, revision, stored)
         elif correction.pk in inherited:
             for change in changes.filter(correction=correction):
-                _decide(correction, change, fresh, revision)
+                _move_or_mark(correction, change, fresh, revision)
     changes.delete()
     run.memberships.filter(track__in=replaced).delete()
 
 
 def _split(run: Run, split: Correction, fresh: Members, revision: int, stored: Arrays) -> None:
-    """Each goes to the part that has the track most like it."""
+    """Moves each new track of the split cluster to the part that has its nearest neighbour."""
     if not (tracks := list(fresh.filter(cluster=split.cluster).values_list("track", flat=True))):
         return
     stayed = run.memberships.filter(cluster=split.cluster).exclude(revision=revision)
@@ -46,8 +46,8 @@ def _split(run: Run, split: Correction, fresh: Members, revision: int, stored: A
         split.change(fresh.filter(track__in=np.array(tracks)[parts == part].tolist()), revision, cluster=part)
 
 
-def _decide(correction: Correction, change: CorrectedTrack, fresh: Members, revision: int) -> None:
-    """A move or a mark holds for the tracks that its own has become."""
+def _move_or_mark(correction: Correction, change: CorrectedTrack, fresh: Members, revision: int) -> None:
+    """Applies a move or a mark to the successors of the track that it was made on."""
     successors = fresh.filter(track__predecessors=change.track_id).exclude(
         track__changes__correction=correction
     )

@@ -1,4 +1,4 @@
-"""The worker's half of deleting: removing the rows and files that a request has condemned."""
+"""The worker's half of deleting: permanently removes the rows and files that a request has soft-deleted."""
 
 from uuid import UUID
 
@@ -32,17 +32,17 @@ def purge(deletion_id: str) -> None:
         if not locked or not (deletion := Deletion.objects.filter(pk=key).first()):
             return
         jobs = Job.objects.filter(dataset__project=deletion.project)
-        # A request that was under way at the deletion may have added one.
+        # A request that was under way during the soft delete may have added a job.
         cancel_all(jobs)
         if any(map(is_locked_by_worker, jobs.exclude(state=State.DONE).values_list("pk", flat=True))):
             return
         for dataset in deletion.project.datasets.all():
-            _empty(dataset)
-        # The emptied datasets go last, because they name the folders.
+            _purge_dataset(dataset)
+        # The dataset rows are deleted last, because a retry needs their ids to find their storage folders.
         deletion.project.delete()
 
 
-def _empty(dataset: Dataset) -> None:
+def _purge_dataset(dataset: Dataset) -> None:
     for run in Run.objects.filter(series__dataset=dataset):
         _remove_run(run)
     while keys := list(dataset.tracks.values_list("pk", flat=True)[:TRACKS_AT_ONCE]):

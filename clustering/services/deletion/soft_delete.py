@@ -12,14 +12,14 @@ from clustering.jobs.lifecycle import cancel_all
 from clustering.models import Dataset, Deletion, Job, Notice, Project, Run, Schedule, Series, StorageCharge
 from clustering.services.deletion.purge import call_worker
 
-HOLDER_NAME = "Being deleted"
+TRASH_NAME = "Being deleted"
 
 
 @transaction.atomic
 def soft_delete_datasets(datasets: QuerySet[Dataset]) -> None:
     if not (keys := list(datasets.values_list("pk", flat=True))):
         return
-    Dataset.objects.filter(pk__in=keys).update(project=_holder())
+    Dataset.objects.filter(pk__in=keys).update(project=_trash_project())
     Schedule.objects.filter(dataset__in=keys).delete()
     cancel_all(Job.objects.filter(dataset__in=keys))
     Notice.objects.filter(dataset__in=keys).delete()
@@ -28,39 +28,39 @@ def soft_delete_datasets(datasets: QuerySet[Dataset]) -> None:
 
 @transaction.atomic
 def soft_delete_run(run: Run) -> None:
-    """Its series falls back to the run before, or goes too if this was the last."""
+    """The series' newest remaining run becomes current. If this was its only run, the series is deleted too."""
     # Publishing and corrections hold the same lock.
     series = Series.objects.select_for_update(no_key=True).filter(pk=run.series_id).first()
     this = Run.objects.filter(pk=run.pk, series=series)
     if series is None or not this.exists():
         return
-    holder = Dataset.objects.create(project=_holder(), name=HOLDER_NAME)
+    trash = Dataset.objects.create(project=_trash_project(), name=TRASH_NAME)
     cancel_all(run.jobs.all())
     _drop_references(run.jobs.all())
-    run.jobs.update(dataset=holder, schedule=None)
+    run.jobs.update(dataset=trash, schedule=None)
     _drop_references(this)
     StorageCharge.objects.filter(run=run).delete()
     if series.runs.count() == 1:
-        Series.objects.filter(pk=series.pk).update(dataset=holder)
+        Series.objects.filter(pk=series.pk).update(dataset=trash)
         return
-    apart = Series.objects.create(dataset=holder)
+    apart = Series.objects.create(dataset=trash)
     run.corrections.update(series=apart)
     this.update(series=apart)
     series.current_run = series.runs.exclude(published_at=None).order_by("created_at").last()
     series.save(update_fields=["current_run"])
-    # What only a later run had taken up waits for the next one again.
+    # Corrections that were carried only into a now deleted run become pending again, for the next run.
     last = series.current_run.number if series.current_run else 0
     series.corrections.filter(passed_to__gt=last).update(passed_to=None)
 
 
-def _holder() -> Project:
-    deletion = Deletion.objects.create(project=Project.objects.create(name=HOLDER_NAME))
+def _trash_project() -> Project:
+    deletion = Deletion.objects.create(project=Project.objects.create(name=TRASH_NAME))
     transaction.on_commit(partial(call_worker, deletion.pk))
     return deletion.project
 
 
 def _drop_references(rows: QuerySet[Model]) -> None:
-    """Empties now each field that deleting these rows will empty, so that no page leads to them meanwhile."""
+    """Clears the SET_NULL foreign keys to these rows now, so that no page links to them before the purge."""
     for relation in rows.model._meta.get_fields(include_hidden=True):
         if isinstance(relation, ForeignObjectRel) and relation.on_delete is SET_NULL:
             field = relation.field

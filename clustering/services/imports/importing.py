@@ -38,8 +38,8 @@ WAIT_S = 0.5
 def change_tracks(context: JobContext) -> None:
     job = context.job
     while True:
-        # Jobs queued in the same instant may each take itself for the first, and a run cannot publish
-        # tracks that a removal has deleted under it.
+        # The lock is needed because jobs queued in the same instant may each start as the first. A removal
+        # also waits for running runs, which could not publish tracks that it had deleted.
         with job_lock(job.dataset_id) as alone:
             if alone and not (job.track_change.removed_id and _is_clustering(job)):
                 _Change(context).make()
@@ -71,12 +71,12 @@ class _Change:
         self.cleaning = CleaningOptions(**self.dataset.cleaning_options | self.asked.cleaning_options)
         self.notes: list[str] = []
         self.answers: dict[str, Any] = {}
-        # The dataset's earlier answers that a new upload is read with.
+        # The dataset's remembered read options that a new upload is read with.
         self.inherited: dict[str, Any] = {}
         self.table_answers: dict[str, dict[str, Any]] = {}
 
     def make(self) -> None:
-        # Batches wait on disk for the transaction, inside which no progress would be seen.
+        # Batches are built first and spooled to disk, because progress inside the transaction would be invisible.
         with TemporaryFile(prefix="trajsite-") as spool:
             reports = self._prepare(spool)
             self.context.finish("store", partial(self._store, PendingRows.read_all(spool), reports))
@@ -107,12 +107,12 @@ class _Change:
         before = upload.starting_read_options()
         optional = ReadOptions.model_fields.keys() - (() if self.asked.previewed else given)
         this = Upload.objects.filter(pk=upload.pk)
-        # A failed first import keeps its answers, so that each further one adds to them.
+        # A failed first import keeps its options, so that each retry adds to them.
         tried = {} if upload.imported else {"read_options": upload.read_options | given, "report": None}
         this.update(question=None, **tried)
         self.answers = tried.get("read_options") or given
         if not (upload.imported or self.asked.previewed):
-            # Nobody has seen this file read with the answers for other tables.
+            # With no preview to check them, column options remembered from other tables are not safe to apply.
             before = {
                 name: before[name] for name in before if name in GENERAL_OPTIONS or name in self.answers
             }
@@ -144,7 +144,7 @@ class _Change:
         return reading
 
     def _recall(self, columns: Sequence[str]) -> Mapping[str, Any]:
-        # A preview has shown the settings that apply, and a file that is read again starts from its own.
+        # Recall nothing after a preview, which showed the options that apply, or on a reimport, which has its own.
         if self.asked.previewed or (self.upload and self.upload.imported):
             return {}
         earlier = self.dataset.table_answers.get(_table_key(columns), {})

@@ -39,7 +39,7 @@ class PendingRows:
     tracks: list[TrackRow]
     # The key, positions and reasons of each object of the upload that was read.
     new_parts: list[tuple[str, bytes, bytes]]
-    # By the primary key of stored raw positions.
+    # Recomputed reasons, by the primary key of the stored `RawPositions`.
     new_reasons: dict[int, bytes]
 
     def write(self, file: IO[bytes]) -> None:

@@ -100,7 +100,7 @@ def replace_tracks(dataset: Dataset, objects: Sequence[str], rows: Sequence[Trac
 
 
 def _revive(dataset: Dataset, wanted: set[tuple[str, str]]) -> dict[tuple[str, str], Track]:
-    """When a change is taken back, its retired tracks return, so that runs and corrections still know them."""
+    """Restores retired tracks that were rebuilt identically, so that runs and corrections still refer to them."""
     retired = dataset.tracks.filter(retired_at__isnull=False, object_key__in={key for key, _ in wanted})
     revived = {
         identity: track
@@ -113,7 +113,7 @@ def _revive(dataset: Dataset, wanted: set[tuple[str, str]]) -> dict[tuple[str, s
 
 
 def name_objects_apart(dataset: Dataset) -> None:
-    """Objects with no real id are named after their files, and several uploads may have one name."""
+    """Makes object names unique: objects with no id are named after their files, and uploads may share a name."""
     current = dataset.tracks.current()
     if not current.exclude(object_id=F("object_key")).exists():
         return
@@ -123,7 +123,7 @@ def name_objects_apart(dataset: Dataset) -> None:
 
 
 def delete_tracks(dataset_id: UUID, tracks: QuerySet[Track]) -> None:
-    """Takes them out of their runs too, and marks those."""
+    """Deletes the tracks, also from their runs, and sets `lost_tracks` on those runs."""
     # No correction may record a track while it is being deleted.
     list(Series.objects.filter(dataset=dataset_id).order_by("pk").select_for_update(no_key=True))
     runs = Run.objects.filter(pk__in=Membership.objects.filter(track__in=tracks).values("run"))
@@ -146,7 +146,7 @@ def prune_retired(dataset_id: UUID) -> None:
 
 
 def _link_successors(retired: TrackQuerySet, fresh: TrackQuerySet) -> None:
-    """A retired track is followed by its object's new track on the same line, or those that overlap it in time."""
+    """Links each retired track to its object's new track with the same line, or else to those overlapping in time."""
     fields = ("pk", "object_key", "started_at", "ended_at", "position_count", "length_m")
     fresh_by_object = defaultdict(list)
     for track in fresh.only(*fields):
@@ -156,9 +156,9 @@ def _link_successors(retired: TrackQuerySet, fresh: TrackQuerySet) -> None:
     for old in retired.only(*fields).prefetch_related("predecessors"):
         candidates = fresh_by_object[old.object_key]
         successors = [new for new in candidates if _overlap(old, new)]
-        # Reading a file again in another time zone moves every track, perhaps onto another's hours.
-        twins = [new for new in candidates if _is_same_line(old, new)]
-        successors = twins if len(twins) == 1 else successors
+        # Prefer the same line: a reimport in another time zone shifts every track, perhaps onto another's times.
+        same_line = [new for new in candidates if _is_same_line(old, new)]
+        successors = same_line if len(same_line) == 1 else successors
         # Its own predecessors are linked too, so that the chain survives when it is pruned.
         links += [
             link(from_track=each, to_track=new)

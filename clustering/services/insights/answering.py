@@ -1,4 +1,4 @@
-"""The worker's side of an insight: explaining a track, or laying a run's features out in a plane."""
+"""The worker's side of an insight: explaining a track, or projecting a run's features to 2D."""
 
 import logging
 

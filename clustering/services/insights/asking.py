@@ -7,13 +7,13 @@ from django.utils import timezone
 from clustering.jobs.queue import send
 from clustering.models import Insight, Run, Track
 
-PATIENCE = timedelta(seconds=20)
+RETRY_AFTER = timedelta(seconds=20)
 
 
 def ask(run: Run, track: Track | None = None) -> Insight:
     """The insight as it stands. The caller asks again until it has an answer, or has failed."""
     insight, is_new = Insight.objects.get_or_create(run=run, track=track)
-    is_overdue = insight.answer is None and insight.asked_at < timezone.now() - PATIENCE
+    is_overdue = insight.answer is None and insight.asked_at < timezone.now() - RETRY_AFTER
     if is_overdue:
         Insight.objects.filter(pk=insight.pk).update(asked_at=timezone.now(), failed=False)
         insight.failed = False

@@ -62,6 +62,6 @@ def _blank(run: Run, title: str, *, is_first: bool) -> ChangeReport:
 
 
 def _undecided_outliers(run: Run) -> list[int]:
-    """The strangest first."""
+    """The ids of the unreviewed outliers, highest outlier score first."""
     outliers = run.memberships.filter(outlier=True, reviewed=False).order_by("-outlier_score", "track")
     return list(outliers.values_list("track", flat=True))

@@ -33,7 +33,7 @@ def cluster_dataset(context: JobContext) -> None:
         run.uploads = list(uploads.values("name", "read_options", "cleaning_options"))
         run.save(update_fields=["uploads"])
     earlier = _lineage(run, track_ids)
-    # Other settings ask for other clusters, so then the earlier ones are only matched.
+    # Warm-start only if the settings are the same apart from k. Otherwise clusters are only matched afterwards.
     is_repeat = earlier and earlier.run.settings | {"k": None} == run.settings | {"k": None}
     prior = earlier.prior() if earlier and is_repeat else None
     digest = hashlib.sha256(

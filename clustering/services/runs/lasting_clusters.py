@@ -1,4 +1,4 @@
-"""Gives each of a new run's clusters the lasting cluster that it continues."""
+"""Matches a new run's clusters to the series' existing `Cluster` rows, so that names and colours persist."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ REMEMBERED_RUNS = 3
 def lasting_clusters(run: Run, rows: RunRows, earlier: Lineage | None) -> list[Cluster]:
     """For each label, the cluster that it continues, or a new one."""
     continued: dict[int, int] = {}
-    for numbers in _claims(earlier, rows) if earlier else ():
+    for numbers in _earlier_labellings(earlier, rows) if earlier else ():
         free = np.where(np.isin(numbers, [*continued.values()]), NOWHERE, numbers)
         found = corresponding_clusters(rows.labels, free, rows.trust)
         continued = {label: number for label, number in found.items() if label < rows.k} | continued
@@ -30,13 +30,13 @@ def lasting_clusters(run: Run, rows: RunRows, earlier: Lineage | None) -> list[C
     return [known[continued[label]] if label in continued else next(fresh) for label in range(rows.k)]
 
 
-def _claims(earlier: Lineage, rows: RunRows) -> Iterator[Array]:
-    """Each row's earlier cluster, by one reading after another. An earlier reading has the first choice."""
-    # A cluster is what people left in it, so a large part that they split off cannot take its name.
+def _earlier_labellings(earlier: Lineage, rows: RunRows) -> Iterator[Array]:
+    """Yields each row's earlier cluster number under several definitions, in the order that matching tries them."""
+    # First, only tracks that no correction moved, so that a large split-off part cannot take the cluster's name.
     yield np.where(earlier.cluster == earlier.machine, earlier.cluster, NOWHERE)
-    # The machine may by now find a cluster that someone made.
+    # Then the corrected clusters: the engine may now find one that a user made.
     yield earlier.cluster
-    # One that was merged away is matched too, to be merged again.
+    # Then the engine's own clusters, so that one that was merged away is matched and can be merged again.
     yield earlier.machine
     current = earlier.run
     older = current.series.runs.filter(published_at__isnull=False, created_at__lt=current.created_at)

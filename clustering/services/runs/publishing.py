@@ -118,7 +118,7 @@ def keep_rows(stored: Arrays, kept: Array) -> Arrays:
 
 
 def _locked(job: Job) -> Run:
-    """The job's run as it is once no correction or deletion is under way in its series."""
+    """Locks the job's series against corrections and deletions, and returns its run, freshly loaded."""
     series = Series.objects.select_for_update(no_key=True, of=["self"]).filter(runs=job.run_id).first()
     if series is None or (fresh := series.runs.filter(jobs=job).first()) is None:
         raise JobStoppedError

@@ -24,7 +24,7 @@ def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
 
 
 def know_browser(response: HttpResponse, name: str) -> HttpResponse:
-    """Frees this browser from the wide limits for this name, so that others' guesses cannot lock it out."""
+    """Sets a cookie that exempts this browser from WIDE_FAILURE_LIMIT, so others' guesses cannot lock the name out."""
     response.set_signed_cookie(
         KNOWN_BROWSER,
         "known",

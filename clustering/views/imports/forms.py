@@ -87,7 +87,7 @@ class ImportForm(PageForm):
         )
 
     def reading_fields(self, detected: Sequence[DetectedSchema]) -> list[forms.BoundField]:
-        """Those that apply to these tables. An empty one shows what was detected."""
+        """The reading fields that apply to these tables. An empty field shows what was detected."""
         tables = [one for one in detected if one.adjustable]
         columns = [column for one in tables for column in one.available_columns]
         names = [name for name in LABELS if name in ReadOptions.model_fields]

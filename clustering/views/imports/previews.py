@@ -136,7 +136,7 @@ def _preview(uploads: Sequence[Upload], read: ReadOptions) -> "Preview":
 
 
 def _question_of_import(uploads: Sequence[Upload], read: ReadOptions) -> QuestionError | None:
-    """What a failed import asked, if still open. The cause may lie beyond the rows that a preview reads."""
+    """A failed import's question, if still unanswered. Its cause may lie beyond the rows that a preview reads."""
     asked = next((upload.question for upload in uploads if upload.question), None)
     if not asked or asked["option"] in read.model_dump(exclude_defaults=True):
         return None

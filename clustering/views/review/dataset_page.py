@@ -116,7 +116,7 @@ def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[
     sketches = thumbnails(run, summaries)
     late = Correction.awaiting_next_run(run.series).exclude(run=run)
     corrected = late.values("run", "run__name").annotate(count=Count("pk")).order_by("-run__created_at")
-    # Corrections are made again after regrouping, so its steps count from the machine's own clusters.
+    # Regrouping reapplies corrections afterwards, so its k counts only the clusters that the engine found.
     found = run.found.exclude(label=None).count()
     return {
         "run": run,

@@ -45,7 +45,7 @@ def dataset_routes(request: SignedInRequest, dataset_id: UUID) -> JsonResponse:
     tracks = Track.objects.filter(page_state.filter.condition(), dataset=dataset).current()
     if page_state.within:
         tracks = tracks.filter(crossing(page_state.within, "line"))
-    # A fingerprint is a hash, so its order is a steady random sample.
+    # A fingerprint is a hash, so ordering by it gives a stable random sample.
     sample = Track.objects.filter(pk__in=tracks.order_by("fingerprint").values("pk")[: MOST_ROUTES + 1])
     rows = binary_rows(sample.order_by("fingerprint").values_list(AsWKB("line"), "pk", "object_id"))
     rows, total = _sampled(rows, page_state, tracks.count)
@@ -65,7 +65,7 @@ def run_routes(request: SignedInRequest, run_id: UUID) -> JsonResponse:
 
 
 def _sampled(rows: Rows, page_state: PageState, count: Callable[[], int]) -> tuple[Rows, int | None]:
-    """The rows to draw, and of how many. Those in view or passing a filter are too slow to count."""
+    """The rows to draw, and the total. That is None for a sample of a view or filter, which is too slow to count."""
     if len(rows) <= MOST_ROUTES:
         return rows, len(rows)
     return rows[:MOST_ROUTES], None if page_state.within or page_state.filter.stored() else count()
@@ -82,9 +82,9 @@ def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
     representatives = {each.cluster_id: each.representative_id for each in run.cluster_summaries()}
     if member := page_state.opened(run):
-        fellows = run.memberships.filter(cluster=member.cluster_id).order_by("sample_key")
+        same_cluster = run.memberships.filter(cluster=member.cluster_id).order_by("sample_key")
         groups = {
-            "routes": fellows[: MOST_HIGHLIGHTED // 5],
+            "routes": same_cluster[: MOST_HIGHLIGHTED // 5],
             "representative": run.memberships.filter(track=representatives.get(member.cluster_id)),
             "opened": run.memberships.filter(pk=member.pk),
         }

@@ -1,4 +1,4 @@
-"""What a page is looking at, as its address says, and which of a run's tracks that comes to."""
+"""The review page's state, parsed from its URL, and the tracks of a run that it selects."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
@@ -35,7 +35,7 @@ Sort = Annotated[str, Field(pattern="^-?(object|start|length|firmness)$")]
 class PageState(BaseModel):
     filter: TrackFilter
     view: Literal["queue", "history", "changes", "export"] | None = None
-    # Clusters go by their numbers here, and the outliers by OUTLIERS.
+    # A cluster's number, or OUTLIERS for the outliers.
     cluster: Count | None = None
     hide: Annotated[list[Count], BeforeValidator(_split)] = []
     track: Annotated[int, Field(ge=0, lt=2**63)] | None = None

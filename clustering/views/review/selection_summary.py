@@ -30,7 +30,7 @@ class SelectionSummary(NamedTuple):
     # How many the search leaves, and the keys of one page of those.
     listed: int
     page: list[int]
-    # The keys of a steady sample of the tracks.
+    # The keys of a stable random sample of the tracks.
     sample: list[int]
     # Pairs of an hour since 1970 and how many tracks began in it.
     starts: list[list[int]]

@@ -26,7 +26,7 @@ FIGURES_IN_A_ROW = 12
 
 
 class Sketch(NamedTuple):
-    """In a box of 100 × 100, with where the line starts."""
+    """SVG points in a box of 100 × 100, and the x and y of the line's start."""
 
     points: str
     x: int
@@ -73,7 +73,7 @@ def gallery(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     sample = others.order_by("sample_key").values("track")[:limit]
     samples = dict(run.found.annotate(tracks=ArraySubquery(sample)).values_list("cluster", "tracks"))
     wanted = [*representatives, *(key for each in summaries for key in samples[each.cluster.pk])]
-    # A track in the queue leads every row, to be compared with each cluster, and its own comes first.
+    # The track under review starts every row, for comparison with each cluster. Its own cluster's row is first.
     judged = [member] if page_state.view == "queue" and (member := page_state.opened(run)) else []
     figures = _figures([*wanted, *(member.track_id for member in judged)])
     settings, rows = run.engine_settings, []

@@ -9,7 +9,7 @@ from django.db.models import Count, F, Func, TextField, Value
 
 from clustering.models import Cluster, Membership, Run
 
-# The flows run between these, with the clusters' names on either side.
+# The x range of the flows. The clusters' names are on either side.
 LEFT, RIGHT = 212, 588
 GAP = 8
 LEAST_ROW = 9

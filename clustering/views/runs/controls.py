@@ -61,5 +61,5 @@ def export(request: SignedInRequest, run_id: UUID) -> HttpResponse:
 
 
 def _started() -> HttpResponse:
-    """Has the page let go of any chosen run, so that it shows the new one once it is there."""
+    """Tells the page to deselect any chosen run, so that it shows the new one once it is ready."""
     return trigger_client_event(HttpResponse(), "run-started")
