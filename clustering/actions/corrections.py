@@ -104,7 +104,7 @@ def _correcting(user: User, run: Run, kind: Correction.Kind) -> Iterator[Correct
 def _require_unchanged(members: Members, seen: int | None) -> None:
     if seen is not None and members.filter(revision__gt=seen).exists():
         raise StaleEditError(
-            "Someone has just changed these tracks, so your edit was not made. PageState again first."
+            "Someone has just changed these tracks, so your edit was not made. Look again first."
         )
 
 

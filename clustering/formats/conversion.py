@@ -22,7 +22,7 @@ from clustering.formats.parsing.packed_coordinates import LAT, LON, VERTEX, unpa
 from clustering.formats.parsing.projections import to_degrees
 from clustering.formats.parsing.time_zones import settle_repeated_hour, to_utc
 from clustering.formats.parsing.times import parse_times
-from clustering.formats.schema.columns import find_column
+from clustering.formats.schema.column_roles import find_column
 from clustering.formats.schema.detected import DetectedSchema
 from clustering.formats.schema.plan import Plan
 from clustering.formats.schema.planning import make_plan

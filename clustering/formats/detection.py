@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from clustering.errors import InputError
 from clustering.formats.options import ReadOptions
-from clustering.formats.schema.columns import names_a_position
+from clustering.formats.schema.column_roles import names_a_position
 from clustering.formats.table import Source, Table
 
 HEAD_BYTES = 16384

@@ -38,7 +38,7 @@ def test_following_next_gives_every_item_once(api, cast):
         ("POST", "/projects", "{}", 422, "name: Field required."),
         ("POST", "/projects", '{"name": "a\\u0000"}', 422, "NUL"),
         ("POST", "/projects", '{"name": "a\\ud800"}', 400, "JSON object"),
-        ("GET", "/projects?limit=10001", "", 422, "limit: Input should be less than or equal to 10000."),
+        ("GET", "/projects?limit=10001", "", 422, "limit should be less than or equal to 10000."),
         ("GET", f"/projects?offset={10**30}", "", 422, "offset"),
     ],
 )

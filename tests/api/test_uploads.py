@@ -76,7 +76,7 @@ def test_as_is_makes_each_id_one_track_and_stays_for_later_files(api, cast):
     [
         ({"time_zone": "UTC"}, "time_zone is not an option here."),
         ({"timezone": "Mars/Olympus"}, "timezone: 'Mars/Olympus' is not a time zone."),
-        ({"gap_minutes": "-1"}, "gap_minutes: Input should be greater than 0."),
+        ({"gap_minutes": "-1"}, "gap_minutes should be greater than 0."),
     ],
 )
 def test_a_wrong_option_is_refused_before_anything_is_stored(api, cast, options, reason):

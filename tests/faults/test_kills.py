@@ -13,12 +13,12 @@ from redis import Redis
 from clustering.actions.corrections import start_split
 from clustering.actions.rename_delete import delete
 from clustering.actions.runs import place_new_tracks, regroup_run, start_run
-from clustering.actions.uploads import IMPORT_STAGES
 from clustering.engine.settings import Settings
 from clustering.engine.stages import STAGE_TITLES
 from clustering.jobs import lifecycle
 from clustering.jobs.locks import is_locked_by_worker
 from clustering.models import Dataset, Deletion, Run
+from clustering.models.job_kinds import JobKind
 from clustering.services.deletion import purge
 from clustering.storage.files import load_arrays
 from tests.faults.outcomes import (
@@ -36,7 +36,7 @@ from tests.working import add_tracks, cluster_now, queue_upload
 pytestmark = pytest.mark.faults
 
 STAGES = {
-    "import": list(IMPORT_STAGES),
+    "import": list(JobKind.IMPORT.spec.stages),
     "cluster": ["load", *STAGE_TITLES, "store"],
     "regroup": ["kmeans", "store"],
     "place": ["place", "store"],

@@ -54,18 +54,19 @@ def test_the_block_of_a_helper_that_died_is_taken_over(job, monkeypatch):
 
 
 def test_a_retry_keeps_the_blocks_that_were_finished(cast, job, monkeypatch):
-    encode, calls = fan_out.encode, []
+    encode, calls = fan_out.Encoder.transform, []
 
     def fail_on_the_third(*arguments):
         calls.append(1)
         assert len(calls) != 3
         return encode(*arguments)
 
-    monkeypatch.setattr(fan_out, "encode", fail_on_the_third)
+    monkeypatch.setattr(fan_out.Encoder, "transform", fail_on_the_third)
     work(job, "failed")
     retry_job(cast.owner, job)
-    assert_as_if_alone(work(job))
+    work(job)
     assert len(calls) == 5
+    assert_as_if_alone(job)
 
 
 def test_a_quick_worker_takes_only_small_jobs(cast, job, monkeypatch):

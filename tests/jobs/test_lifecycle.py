@@ -5,7 +5,7 @@ from django.db import OperationalError, connection, transaction
 
 from clustering.actions.jobs import cancel_job, retry_job
 from clustering.actions.runs import start_run
-from clustering.engine.features import fusion
+from clustering.engine.features.fusion import Fusion
 from clustering.engine.learned import rendering
 from clustering.engine.settings import Settings
 from clustering.errors import InputError
@@ -68,7 +68,7 @@ def test_an_expected_failure_is_a_sentence_for_the_user(cast):
 
 
 def test_a_crash_is_logged_and_its_details_are_not_shown(job, monkeypatch, caplog):
-    monkeypatch.setattr(fusion, "fit", fail_with(RuntimeError("a private path")))
+    monkeypatch.setattr(Fusion, "fit", fail_with(RuntimeError("a private path")))
     assert work(job, "failed").message == lifecycle.CRASHED
     assert "a private path" in caplog.text
     assert job.stages.get(name="fusion").state == "failed"
@@ -76,11 +76,11 @@ def test_a_crash_is_logged_and_its_details_are_not_shown(job, monkeypatch, caplo
 
 def test_a_retry_resumes_from_the_saved_stages_and_gives_the_same_clusters(cast, job, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(fusion, "fit", fail_with(RuntimeError()))
+        patch.setattr(Fusion, "fit", fail_with(RuntimeError()))
         work(job, "failed")
     retry_job(cast.owner, job)
     with monkeypatch.context() as patch:
-        patch.setattr(rendering, "apply", fail_with(AssertionError("rendered again")))
+        patch.setattr(rendering.Renderer, "transform", fail_with(AssertionError("rendered again")))
         resumed = work(job).run
     uninterrupted = cluster_now(cast, k=3)
     columns = ("track", "cluster", "firmness")
@@ -91,7 +91,7 @@ def test_a_retry_resumes_from_the_saved_stages_and_gives_the_same_clusters(cast,
 
 def test_saved_stages_are_not_used_for_other_tracks(cast, job, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(fusion, "fit", fail_with(RuntimeError()))
+        patch.setattr(Fusion, "fit", fail_with(RuntimeError()))
         work(job, "failed")
     add_tracks(cast, traffic([5], seed=1, prefix="late")[0])
     retry_job(cast.owner, job)
@@ -99,13 +99,13 @@ def test_saved_stages_are_not_used_for_other_tracks(cast, job, monkeypatch):
 
 
 def test_a_job_cancelled_while_it_runs_publishes_nothing(cast, job, monkeypatch):
-    fit = fusion.fit
+    fit = Fusion.fit
 
     def cancel_and_go_on(batch, progress):
         cancel_job(cast.owner, job)
         return fit(batch, progress)
 
-    monkeypatch.setattr(fusion, "fit", cancel_and_go_on)
+    monkeypatch.setattr(Fusion, "fit", cancel_and_go_on)
     run = work(job, "cancelled").run
     assert (run.published_at, run.memberships.count()) == (None, 0)
     assert job.stages.get(name="kmeans").state == "queued"
@@ -120,7 +120,7 @@ def test_a_finished_job_can_be_neither_cancelled_nor_retried(cast, job):
 
 
 def test_a_job_that_keeps_killing_its_worker_is_given_up(job, monkeypatch):
-    monkeypatch.setattr(rendering, "apply", fail_with(SystemExit()))
+    monkeypatch.setattr(rendering.Renderer, "transform", fail_with(SystemExit()))
     for _ in range(lifecycle.MAX_CRASHES):
         with pytest.raises(SystemExit):
             run_job(str(job.pk))

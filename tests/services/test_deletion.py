@@ -9,7 +9,7 @@ from clustering.actions.corrections import judge_tracks
 from clustering.actions.rename_delete import delete
 from clustering.actions.runs import regroup_run, start_run
 from clustering.actions.uploads import remove_upload
-from clustering.engine.features import fusion
+from clustering.engine.features.fusion import Fusion
 from clustering.engine.settings import Settings
 from clustering.models import (
     CorrectedTrack,
@@ -125,7 +125,7 @@ def test_a_run_that_is_deleted_while_it_computes_is_purged_once_its_worker_has_l
     cast, purge, monkeypatch
 ):
     add_tracks(cast)
-    job, fit, seen = start_run(cast.owner, cast.dataset, Settings(k=3)), fusion.fit, []
+    job, fit, seen = start_run(cast.owner, cast.dataset, Settings(k=3)), Fusion.fit, []
 
     def delete_and_go_on(batch, progress):
         delete(cast.owner, job.run)
@@ -133,7 +133,7 @@ def test_a_run_that_is_deleted_while_it_computes_is_purged_once_its_worker_has_l
         seen.append(len(stored_files(cast.dataset.pk)))
         return fit(batch, progress)
 
-    monkeypatch.setattr(fusion, "fit", delete_and_go_on)
+    monkeypatch.setattr(Fusion, "fit", delete_and_go_on)
     work(job, "cancelled")
     assert seen[0] > 1
     purge()

@@ -21,7 +21,7 @@ from clustering.errors import InputError
 from clustering.formats.options import ReadOptions
 from clustering.formats.readers.geometries import wkb_table
 from clustering.formats.readers.map_features import lines_are_the_tracks
-from clustering.formats.schema.columns import candidates
+from clustering.formats.schema.column_roles import candidates
 from clustering.formats.schema.plan import DATE_AND_TIME
 from clustering.formats.table import LINE, PART, LoosePartError, Source, Table, as_text, visible_columns
 

@@ -12,7 +12,7 @@ from clustering.errors import InputError
 from clustering.formats.options import ReadOptions
 from clustering.formats.readers.geojson import geojson_table, is_geojson
 from clustering.formats.readers.readsb import is_trace, trace_table
-from clustering.formats.schema.columns import candidates, names_a_position
+from clustering.formats.schema.column_roles import candidates, names_a_position
 from clustering.formats.table import FAULT, FRAME_ROWS, LINE, PART, Source, Table, text_frame
 from clustering.tracks.reasons import Reason
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from clustering.formats.options import Role
 from clustering.formats.parsing.numbers import parse_numbers
-from clustering.formats.schema.columns import candidates
+from clustering.formats.schema.column_roles import candidates
 from clustering.formats.table import FAULT, LINE, PART, Table, as_text, text_frame, visible_columns
 from clustering.tracks.arrays import Array
 from clustering.tracks.reasons import Reason

@@ -6,7 +6,7 @@ import polars as pl
 from clustering.formats.options import ReadOptions, Role
 from clustering.formats.parsing.numbers import parse_degrees, parse_numbers
 from clustering.formats.parsing.times import parse_times
-from clustering.formats.schema.columns import candidates, find_column, is_plainly_time
+from clustering.formats.schema.column_roles import candidates, find_column, is_plainly_time
 from clustering.formats.schema.plan import CLOCK, DATE_AND_TIME, Plan, filled
 from clustering.formats.table import PART, as_text, visible_columns
 from clustering.tracks.arrays import Array

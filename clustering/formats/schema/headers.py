@@ -7,7 +7,7 @@ import polars as pl
 
 from clustering.formats.options import ReadOptions
 from clustering.formats.schema.column_names import UNIT_SPELLINGS, words_of
-from clustering.formats.schema.columns import candidates, names_a_position
+from clustering.formats.schema.column_roles import candidates, names_a_position
 from clustering.formats.table import FAULT, literal_name, visible_columns
 
 HEADER_SEARCH_ROWS = 100

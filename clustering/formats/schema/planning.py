@@ -14,7 +14,7 @@ from clustering.formats.options import (
 )
 from clustering.formats.parsing.numbers import parse_degrees, parse_numbers
 from clustering.formats.schema.column_names import name_and_unit, plain
-from clustering.formats.schema.columns import assign_roles, recognise
+from clustering.formats.schema.column_roles import assign_roles, recognise
 from clustering.formats.schema.detected import DetectedSchema
 from clustering.formats.schema.evidence import interleaved_groups, standing_times, track_is_course
 from clustering.formats.schema.hemispheres import plan_hemispheres

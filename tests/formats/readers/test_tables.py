@@ -103,6 +103,7 @@ def test_a_file_with_no_valid_position_is_refused_with_the_reason(read):
         ("id,trip_id,note", "b"),
         ("id,name,note", "a"),
         ("user_id,MMSI,id", "b"),
+        ("id,tracker_id,trip_id", "b"),
     ],
 )
 def test_a_vehicle_column_beats_a_trip_column_which_beats_id(read, header, chosen):

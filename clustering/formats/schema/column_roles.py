@@ -12,7 +12,7 @@ _OBJECTS = (
     "vehicle vessel ship boat aircraft plane individual animal bird taxi cab bus car truck object "
     "user person driver storm drone buoy float"
 )
-_DEVICES = "device tag collar context unit sensor platform asset entity agent"
+_DEVICES = "device tag collar tracker unit sensor platform asset entity agent"
 _TRIPS = "trip track trajectory traj flight voyage journey ride trace activity"
 
 
