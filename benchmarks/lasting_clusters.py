@@ -11,7 +11,6 @@ from sklearn.metrics import adjusted_rand_score
 
 from clustering.engine import pipeline
 from clustering.engine.analysis.correspondence import corresponding_clusters
-from clustering.engine.results import Clustering
 from clustering.engine.settings import Settings
 from clustering.formats.loading import load_tracks
 from clustering.formats.options import ReadOptions
@@ -21,15 +20,12 @@ from clustering.tracks.cleaning.options import CleaningOptions
 EARLY_SHARE = 0.9
 
 
-def recluster(tracks: Tracks, old: Array, fresh: Clustering, settings: Settings) -> tuple[Array, Array]:
+def recluster(tracks: Tracks, old: Array, settings: Settings) -> tuple[Array, Array]:
     """Each track's cluster before the others came, or -1, and its cluster afterwards."""
     first = pipeline.cluster(tracks.take(old), settings)
     before, prior = np.full((2, len(tracks)), -1)
     before[old], prior[old] = first.labels, np.where(first.outliers, -1, first.labels)
-    # Earlier clusters bear only on K-means, so the fresh run's features serve.
-    labels = pipeline.regroup(
-        fresh.features, fresh.order, fresh.model.encoder, settings, earlier=prior
-    ).labels
+    labels = pipeline.cluster(tracks, settings, earlier=prior).labels
     continued = corresponding_clusters(labels, before)
     return before, np.array([continued.get(label, first.k + label) for label in labels])
 
@@ -39,10 +35,10 @@ def measure(path: Path, settings: Settings) -> str:
     truth = np.array([attributes["label"] for attributes in tracks.attributes])
     fresh = pipeline.cluster(tracks, settings)
     early = np.argsort(tracks.time_spans()[0], kind="stable")[: int(EARLY_SHARE * len(tracks))]
-    before, after = recluster(tracks, early, fresh, settings)
+    before, after = recluster(tracks, early, settings)
     found = 0
     for label in np.unique(truth):
-        without, with_it = recluster(tracks, np.flatnonzero(truth != label), fresh, settings)
+        without, with_it = recluster(tracks, np.flatnonzero(truth != label), settings)
         main = np.bincount(with_it[truth == label]).argmax()
         is_its_own = (truth[with_it == main] == label).mean() > 0.5
         found += bool(main not in without and is_its_own)

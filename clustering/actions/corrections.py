@@ -61,7 +61,7 @@ def start_split(user: User, run: Run, cluster_id: UUID, parts: int, seen: int | 
     dataset = run.series.dataset
     with action(user, dataset.project, ""):
         [cluster] = _nonempty_clusters(run, [cluster_id])
-        members = run.memberships.filter(cluster=cluster)
+        members = run.memberships.filter(cluster=cluster, outlier=False)
         _require_same_members(run, [cluster], seen)
         if not 2 <= parts <= MOST_PARTS:
             raise InputError(f"A cluster can be split into 2 to {MOST_PARTS} parts.")
@@ -79,7 +79,7 @@ def split_cluster(
     """`parts` are lists of tracks. The first stays in the cluster, and each other one becomes a new cluster."""
     with _correcting(user, run, Kind.SPLIT) as correction:
         [cluster] = _nonempty_clusters(run, [cluster_id])
-        members = run.memberships.filter(cluster=cluster)
+        members = run.memberships.filter(cluster=cluster, outlier=False)
         _require_same_members(run, [cluster], seen)
         made = _new_clusters(run, len(parts) - 1)
         correction.cluster = cluster

@@ -87,4 +87,4 @@ def queue_run(
     )
     if source:
         return create_job(dataset, JobKind.REGROUP, run=run)
-    return create_job(dataset, JobKind.CLUSTER, stage_titles(settings.detector), run=run)
+    return create_job(dataset, JobKind.CLUSTER, stage_titles(settings), run=run)

@@ -7,7 +7,6 @@ from django.http import HttpRequest
 from ninja import Field, Schema
 from ninja.pagination import PaginationBase
 
-# Above the most clusters that a run can be asked for, so that they come in one page.
 USUAL_LIMIT = 1000
 MOST_LIMIT = 10_000
 

@@ -73,6 +73,10 @@ class RunOut(Named):
     settings: dict[str, Any]
     k_evidence: list[list[float]]
     scores: dict[str, Any]
+    route_rules: dict[str, Any] = Field(
+        description="By route: the least and the most `tolerance` in metres, its `tolerance_share` of a route's "
+        "length if it was chosen, and `min_tracks`."
+    )
 
     @staticmethod
     def resolve_current(run: Run) -> bool:

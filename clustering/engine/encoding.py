@@ -4,6 +4,8 @@ from functools import partial
 from typing import Self
 
 from clustering.engine.archive import Arrays, flatten, unflatten
+from clustering.engine.cluster.likeness import figure_signatures
+from clustering.engine.features.behaviour import BehaviourFeatures
 from clustering.engine.features.fusion import Fusion
 from clustering.engine.fitted import Fitted
 from clustering.engine.learned.gru_autoencoder import GruEncoder
@@ -13,6 +15,7 @@ from clustering.engine.learned.shape_autoencoder import ShapeEncoder
 from clustering.engine.learned.training import one_thread_per_operation
 from clustering.engine.preprocessing.batch import Batch, Frame
 from clustering.engine.recipes import Recipe, recipe_for
+from clustering.engine.routes.paths import end_paces
 from clustering.engine.settings import Settings
 from clustering.engine.stages import Progress, StageRunner, ignore_progress, progress_between, run_quietly
 from clustering.tracks.arrays import Tracks
@@ -67,3 +70,17 @@ class Encoder(Fitted):
         for name in STAGES:
             batch.arrays.update(getattr(self, name).transform(batch, ignore_progress))
         return batch
+
+    def kept(self, batch: Batch) -> Arrays:
+        """The part of a batch that clustering needs: the features, and whatever the recipe's screen reads."""
+        arrays = {"features": batch["features"]}
+        if self.recipe.finds_routes:
+            return arrays | {"path": batch["path"], "paces": end_paces(batch["velocity"])}
+        if self.recipe.likeness_limit is None:
+            return arrays
+        if isinstance(extractor := self.fusion.extractor, BehaviourFeatures):
+            return arrays | {"signature": extractor.transform(batch)["kinematics"].astype("float32")}
+        return arrays | {"signature": figure_signatures(batch["figure"])}
+
+    def encode(self, tracks: Tracks) -> Arrays:
+        return self.kept(self.transform(tracks))

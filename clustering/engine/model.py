@@ -1,22 +1,52 @@
 """A trained model, and its stored form."""
 
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
+import numpy as np
+
 from clustering.engine.archive import STRUCTURE, Arrays, read_arrays, write_arrays
-from clustering.engine.cluster.kmeans import KMeansPartition
+from clustering.engine.cluster.likeness import LikenessScreen
+from clustering.engine.cluster.partition import Partition
 from clustering.engine.encoding import Encoder
 from clustering.engine.fitted import Fitted
+from clustering.engine.matches import MATCH
 from clustering.engine.model_version_1 import upgraded
+from clustering.engine.routes.paths import Paths
+from clustering.engine.routes.route_map import RouteMap
 from clustering.engine.settings import Settings
 from clustering.errors import InputError
+from clustering.tracks.arrays import Array
 
 
 class Model(Fitted):
     """All that placing new tracks needs."""
 
     encoder: Encoder
-    partition: KMeansPartition
+    screen: RouteMap | LikenessScreen | None
+    partition: Partition
+
+    def route_rules(self) -> dict[str, Any]:
+        """The tolerance and the smallest route, as they were given or chosen. Empty if routes were not sought."""
+        if not isinstance(self.screen, RouteMap) or self.partition.outliers_by != "routes":
+            return {}
+        rules = self.screen.rules
+        corridors = self.screen.corridors().tolist() or [rules.tolerance] * bool(rules.tolerance)
+        return {
+            "tolerance": [min(corridors), max(corridors)] if corridors else None,
+            "tolerance_share": None if rules.tolerance else rules.corridor_share,
+            "min_tracks": rules.min_tracks,
+        }
+
+    def match(self, encoded: Arrays) -> Array:
+        if isinstance(self.screen, RouteMap):
+            return self.screen.match(Paths.of(encoded["path"], encoded["paces"]))
+        return (
+            self.screen.match(encoded["signature"])
+            if self.screen
+            else np.zeros(len(encoded["features"]), MATCH)
+        )
 
 
 def stored_model(arrays: Arrays, settings: Settings | None = None) -> Model:

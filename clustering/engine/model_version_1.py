@@ -2,12 +2,26 @@
 
 from typing import Any
 
+import numpy as np
+
 from clustering.engine.archive import Arrays
 from clustering.engine.settings import Settings
 
 # The recipes as that version had them. They must never change.
-_FUSED = {"soft_matching": True, "keep_distances": True, "refine": True, "code_size": 32, "set_size": 64}
-_FUSED |= {"fused_size": 64, "training_steps": 40, "k_eagerness": 2}
+_FUSED: dict[str, Any] = {
+    "soft_matching": True,
+    "keep_distances": True,
+    "refine": True,
+    "code_size": 32,
+    "set_size": 64,
+}
+_FUSED |= {
+    "fused_size": 64,
+    "training_steps": 40,
+    "k_eagerness": 2,
+    "finds_routes": False,
+    "likeness_limit": None,
+}
 _RECIPES: dict[str, dict[str, Any]] = {
     "route": _FUSED
     | {"drawing": "north_up", "sequence": "route", "k_eagerness": 1.2}
@@ -67,4 +81,7 @@ def upgraded(stored: Arrays, settings: Settings) -> dict[str, Any]:
             "weights": take("fusion"),
         },
     }
-    return {"encoder": encoder, "partition": take("kmeans")}
+    k_means = take("kmeans")
+    partition = {"outliers_by": "isolation", "first_parts": np.zeros(1, int), "k_means": {0: k_means}}
+    partition |= {"labels": np.arange(len(k_means["centres"])), "evidence": k_means["evidence"]}
+    return {"encoder": encoder, "screen": None, "partition": partition}

@@ -1,18 +1,26 @@
-"""The engine's three uses: cluster tracks, group their features again, and place new tracks."""
+"""The engine's three uses: cluster tracks, group them again for another k, and place new tracks."""
 
 import numpy as np
 
 from clustering.engine.archive import Arrays, flatten, unflatten
-from clustering.engine.cluster.kmeans import KMeansPartition
+from clustering.engine.cluster.likeness import LikenessScreen
+from clustering.engine.cluster.partition import Partition
 from clustering.engine.encoding import Encoder
 from clustering.engine.learned.training import one_thread_per_operation
+from clustering.engine.matches import MATCH
 from clustering.engine.model import Model
 from clustering.engine.results import Assignment, Clustering
-from clustering.engine.settings import Settings
+from clustering.engine.routes.finding import find_routes
+from clustering.engine.routes.paths import Paths
+from clustering.engine.routes.route_map import RouteMap
+from clustering.engine.routes.rules import RouteRules
+from clustering.engine.settings import DEFAULT_MIN_TRACKS, Settings
 from clustering.engine.sources import TRAINING_TRACKS, Source, as_source, in_blocks, shuffled_order
-from clustering.engine.stages import Progress, StageRunner, ignore_progress, run_quietly
+from clustering.engine.stages import Progress, StageRunner, ignore_progress, progress_between, run_quietly
 from clustering.errors import InputError
 from clustering.tracks.arrays import Array, Tracks
+
+Screen = RouteMap | LikenessScreen | None
 
 
 def cluster(
@@ -23,60 +31,49 @@ def cluster(
 ) -> Clustering:
     """The same tracks and settings give the same clusters, in whatever order the tracks come.
 
-    `earlier` (n,) is each track's cluster in an earlier run, or -1. Those clusters stay while they fit.
+    `earlier` (n,) is each track's cluster in an earlier run, or -1. K-means keeps those clusters while they fit.
     """
     _check_count(len(tracks), settings)
     source, order = as_source(tracks), shuffled_order(tracks, settings.seed)
     encoder, sample = Encoder.fit_transform(source.take(order[:TRAINING_TRACKS]), settings, run_stage)
+    before = None if earlier is None else earlier[order]
 
     def encode_the_rest(progress: Progress) -> Arrays:
-        rest = source.features(in_blocks(order[TRAINING_TRACKS:]), encoder, progress)
-        return {"features": np.concatenate([sample["features"], *rest])[np.argsort(order)]}
+        return _joined(
+            [encoder.kept(sample), *source.encoded(in_blocks(order[TRAINING_TRACKS:]), encoder, progress)]
+        )
 
-    return regroup(
-        run_stage("encode", encode_the_rest)["features"], order, encoder, settings, run_stage, earlier
-    )
+    encoded = run_stage("encode", encode_the_rest)
+
+    @one_thread_per_operation()
+    def work(progress: Progress) -> Arrays:
+        screen, matches = fit_screen(encoded, encoder, progress_between(progress, 0, 0.7), before)
+        partition = _partition(
+            encoded["features"], matches, encoder, progress_between(progress, 0.7, 1), before
+        )
+        return flatten([screen and screen.model_dump(), matches, partition.model_dump()])
+
+    screen, matches, partition = unflatten(run_stage("kmeans", work))
+    given = np.argsort(order)
+    model = Model(encoder=encoder, screen=screen, partition=partition)
+    return _clustering(encoded["features"][given], matches[given], order, model)
 
 
-@one_thread_per_operation()
 def regroup(
     features: Array,
+    matches: Array,
     order: Array,
-    encoder: Encoder,
-    settings: Settings,
-    run_stage: StageRunner = run_quietly,
-    earlier: Array | None = None,
+    model: Model,
+    k: int | None,
+    progress: Progress = ignore_progress,
 ) -> Clustering:
-    """K-means alone, on the features, order and encoder of an earlier clustering."""
+    """Another number of clusters from an earlier clustering's parts. Nothing is trained, and the routes stay."""
+    settings = model.encoder.settings.model_copy(update={"k": k})
     _check_count(len(features), settings)
-
-    def work(progress: Progress) -> Arrays:
-        shuffled = features[order]
-        before = None if earlier is None else earlier[order]
-        fitted = KMeansPartition.fit(shuffled, settings.k, encoder.recipe, progress, before)
-        found = fitted.assign(shuffled)
-        sizes = np.bincount(found["label"], minlength=len(fitted.centres))
-        by_size = np.argsort(-sizes, kind="stable")
-        centres, found["label"] = (
-            fitted.centres[by_size[sizes[by_size] > 0]],
-            np.argsort(by_size)[found["label"]],
-        )
-        return flatten([fitted.model_dump() | {"centres": centres}, found])
-
-    partition, found = unflatten(run_stage("kmeans", work))
-    model = Model(encoder=encoder.model_copy(update={"settings": settings}), partition=partition)
-    given = np.argsort(order)
-    central_first = np.lexsort([found["offset"], found["outlier_score"] > 1, found["label"]])
-    firsts = np.unique(found["label"][central_first], return_index=True)[1]
-    return Clustering(
-        labels=found["label"][given],
-        firmness=found["firmness"][given],
-        outlier_scores=found["outlier_score"][given],
-        features=features,
-        representatives=order[central_first[firsts]],
-        k_evidence=model.partition.evidence,
-        order=order,
-        model=model,
+    encoder = model.encoder.model_copy(update={"settings": settings})
+    partition = _partition(features[order], matches[order], encoder, progress, None)
+    return _clustering(
+        features, matches, order, Model(encoder=encoder, screen=model.screen, partition=partition)
     )
 
 
@@ -85,10 +82,59 @@ def place(tracks: Tracks | Source, model: Model, progress: Progress = ignore_pro
     """Puts new tracks into a finished clustering, with no training. Those that fit nowhere are outliers."""
     if not len(tracks):
         raise InputError("There are no tracks to place.")
-    blocks = in_blocks(np.arange(len(tracks)))
-    features = np.concatenate(as_source(tracks).features(blocks, model.encoder, progress))
-    found = model.partition.assign(features)
-    return Assignment(found["label"], found["firmness"], found["outlier_score"], features)
+    encoded = _joined(as_source(tracks).encoded(in_blocks(np.arange(len(tracks))), model.encoder, progress))
+    found = model.partition.assign(encoded["features"], matches := model.match(encoded))
+    return Assignment(found["label"], found["firmness"], found["outlier_score"], encoded["features"], matches)
+
+
+def fit_screen(
+    encoded: Arrays, encoder: Encoder, progress: Progress, earlier: Array | None = None
+) -> tuple[Screen, Array]:
+    """What tells one-offs from the rest, fitted on shuffled tracks, and each track's match."""
+    settings, recipe = encoder.settings, encoder.recipe
+    if recipe.finds_routes:
+        rules = RouteRules(
+            settings.tolerance, settings.min_tracks or DEFAULT_MIN_TRACKS, settings.either_direction
+        )
+        return find_routes(
+            Paths.of(encoded["path"], encoded["paces"]), rules, recipe, settings.seed, progress, earlier
+        )
+    if recipe.likeness_limit:
+        screen = LikenessScreen.fit(encoded["signature"], recipe.likeness_limit)
+        return screen, screen.match(encoded["signature"])
+    return None, np.zeros(len(encoded["features"]), MATCH)
+
+
+@one_thread_per_operation()
+def _partition(
+    features: Array, matches: Array, encoder: Encoder, progress: Progress, earlier: Array | None
+) -> Partition:
+    fitted = Partition.fit(features, matches, encoder.settings.k, encoder.recipe, progress, earlier)
+    return fitted.largest_first(features, matches)
+
+
+@one_thread_per_operation()
+def _clustering(features: Array, matches: Array, order: Array, model: Model) -> Clustering:
+    # In the shuffled order, neither sums nor ties depend on the order in which the tracks were given.
+    found, given = model.partition.assign(features[order], matches[order]), np.argsort(order)
+    outliers = found["outlier_score"] > 1
+    central_first = np.lexsort([found["offset"], outliers, found["label"]])
+    firsts = central_first[np.unique(found["label"][central_first], return_index=True)[1]]
+    return Clustering(
+        labels=found["label"][given],
+        firmness=found["firmness"][given],
+        outlier_scores=found["outlier_score"][given],
+        features=features,
+        matches=matches,
+        representatives=order[firsts[:0] if outliers.all() else firsts],
+        k_evidence=model.partition.evidence,
+        order=order,
+        model=model,
+    )
+
+
+def _joined(blocks: list[Arrays]) -> Arrays:
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
 def _check_count(count: int, settings: Settings) -> None:

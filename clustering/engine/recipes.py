@@ -32,6 +32,10 @@ class Recipe:
     training_steps: int = 40
     # How readily a chosen k grows; see `select_k.choose_k`.
     k_eagerness: float = 2
+    # How one-offs are screened out before K-means: by the routes that are found, or by how far a track's
+    # signature may be from its neighbours' (see `likeness`).
+    finds_routes: bool = False
+    likeness_limit: float | None = None
 
 
 # Each measure is in its natural unit, so that one which hardly varies in a dataset is not blown up.
@@ -67,18 +71,21 @@ FUSED = {
         sequence="route",
         weights={"flow": 1, "ends": 0.3, "near_ends": 0.4, "heading": 0.45, "gru": 0.3, "surf": 0.2},
         k_eagerness=1.2,
+        finds_routes=True,
     ),
     "shape": Recipe(
         drawing="posed",
         sequence="shape",
         weights={"outline": 0.7, "fat_outline": 0.8, "outline_ranks": 0.7, "bends": 0.9, "curvature": 0.7}
         | {"footprint": 1.1, "gru": 0.3, "surf": 0.7},
+        likeness_limit=0.5,
     ),
     "behaviour": Recipe(
         drawing="speed",
         sequence="behaviour",
         weights={"kinematics": 1, "gru": 0.2, "surf": 0.1},
         kinematics_weights=KINEMATICS_WEIGHTS,
+        likeness_limit=1.2,
     ),
 }
 

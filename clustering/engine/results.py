@@ -15,6 +15,7 @@ class Assignment:
     firmness: Array  # (n,) from 0, as near to another cluster, to 1
     outlier_scores: Array  # (n,) above 1 is an outlier
     features: Array  # (n, d) the fused code
+    matches: Array  # (n,) of MATCH
 
     @property
     def outliers(self) -> Array:
@@ -23,7 +24,7 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Clustering(Assignment):
-    representatives: Array  # (k,) the index of each cluster's most central track
+    representatives: Array  # (k,) the index of each cluster's most central track; empty if all are outliers
     k_evidence: Array  # rows of (k, score), where the best scores 1
     order: Array  # (n,) the shuffled order in which the engine saw the tracks
     model: "Model"

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from clustering.engine.archive import Arrays
 from clustering.engine.encoding import Encoder
 from clustering.engine.stages import Progress
 from clustering.tracks.arrays import Array, Tracks
@@ -23,8 +24,8 @@ class Source(Protocol):
 
     def take(self, rows: Array) -> Tracks: ...
 
-    def features(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Array]:
-        """The features that the encoder gives for each block of rows."""
+    def encoded(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Arrays]:
+        """What the encoder gives for each block of rows."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,10 @@ class InMemory:
     def take(self, rows: Array) -> Tracks:
         return self.tracks.take(rows)
 
-    def features(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Array]:
+    def encoded(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Arrays]:
         found = []
         for rows in blocks:
-            found.append(encoder.transform(self.take(rows))["features"])
+            found.append(encoder.encode(self.take(rows)))
             progress(len(found) / len(blocks))
         return found
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
 from clustering.engine.archive import Arrays
+from clustering.engine.settings import Settings
 
 STAGE_TITLES = {
     "render": "Rendering",
@@ -16,8 +17,9 @@ STAGE_TITLES = {
 }
 
 
-def stage_titles(detector: str | None) -> dict[str, str]:
-    return STAGE_TITLES | ({"match": "SIFT matching"} if detector == "sift" else {})
+def stage_titles(settings: Settings) -> dict[str, str]:
+    titles = STAGE_TITLES | ({"match": "SIFT matching"} if settings.detector == "sift" else {})
+    return titles | ({"kmeans": "Routes, K-means"} if settings.finds_routes else {})
 
 
 class Progress(Protocol):

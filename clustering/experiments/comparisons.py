@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 from sklearn.cluster import KMeans
 
-from clustering.engine.cluster.kmeans import KMeansPartition
+from clustering.engine import pipeline
+from clustering.engine.cluster.partition import Partition
 from clustering.engine.encoding import Encoder
 from clustering.engine.features.fusion import Fusion
+from clustering.engine.matches import MATCH
 from clustering.engine.preprocessing.batch import Batch
 from clustering.engine.recipes import FEATURE_SET_TITLES, Recipe
 from clustering.engine.settings import By, Method, Settings
@@ -35,11 +37,20 @@ class Trial:
 
     @cached_property
     def published(self) -> Batch:
-        return self._features("paper")
+        return self._trained("paper")[1]
 
     @cached_property
     def ours(self) -> Batch:
-        return self._features("fused")
+        return self._fused[1]
+
+    @cached_property
+    def _fused(self) -> tuple[Encoder, Batch]:
+        return self._trained("fused")
+
+    @cached_property
+    def _matches(self) -> Array:
+        encoder, batch = self._fused
+        return pipeline.fit_screen(encoder.kept(batch), encoder, ignore_progress)[1]
 
     @cached_property
     def rotated(self) -> "Trial":
@@ -50,15 +61,16 @@ class Trial:
         return self.unshuffled(KMeans(self.k, n_init=10, random_state=self.seed).fit_predict(features))
 
     def own_partition(self, features: Array, recipe: Recipe) -> Array:
-        partition = KMeansPartition.fit(features, self.k, recipe, ignore_progress)
-        return self.unshuffled(partition.assign(features)["label"])
+        matches = self._matches if recipe.keep_distances else np.zeros(len(features), MATCH)
+        partition = Partition.fit(features, matches, self.k, recipe, ignore_progress)
+        return self.unshuffled(partition.assign(features, matches)["label"])
 
     def unshuffled(self, labels: Array) -> Array:
         return labels[np.argsort(self.order)]
 
-    def _features(self, method: Method) -> Batch:
+    def _trained(self, method: Method) -> tuple[Encoder, Batch]:
         settings = Settings(by=self.by, method=method, seed=self.seed)
-        return Encoder.fit_transform(self.tracks.take(self.order), settings)[1]
+        return Encoder.fit_transform(self.tracks.take(self.order), settings)
 
 
 Results = Iterator[tuple[str, Array]]
@@ -106,6 +118,11 @@ def ablation(trial: Trial) -> Results:
         yield f"Without: {FEATURE_SET_TITLES[left_out]}", fused_with(replace(whole, weights=weights))
     for alone in ("surf", "gru"):
         yield f"Only: {FEATURE_SET_TITLES[alone]}", fused_with(replace(whole, weights={alone: 1}))
+    if whole.finds_routes:
+        yield (
+            "K-means without routes",
+            trial.own_partition(trial.ours["features"], replace(whole, finds_routes=False)),
+        )
     yield "Fusion left untrained", fused_with(replace(whole, training_steps=0))
     yield (
         "No whitening or smoothing",

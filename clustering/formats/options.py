@@ -2,10 +2,11 @@
 
 import io
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic.fields import FieldInfo
 
 from clustering.errors import InputError, validation_sentence
 from clustering.tracks.cleaning.options import CleaningOptions
@@ -110,6 +111,12 @@ Recall = Callable[[Sequence[str]], Mapping[str, Any]]
 
 def recall_nothing(columns: Sequence[str]) -> Mapping[str, Any]:
     return {}
+
+
+def choices_of(field: FieldInfo) -> tuple[str, ...]:
+    """Empty unless the option is one of a fixed few words."""
+    kinds = (field.annotation, *get_args(field.annotation))
+    return next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
 
 
 def flag(option: str) -> str:

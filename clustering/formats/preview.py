@@ -10,8 +10,10 @@ from clustering.errors import InputError
 from clustering.formats.limits import LimitError, Limits
 from clustering.formats.loading import Reading, read_file, read_with_what_fits
 from clustering.formats.options import QuestionError, ReadOptions
-from clustering.formats.schema.detected import DetectedSchema, Extent, merged
+from clustering.formats.schema.detected import DetectedSchema, merged
 from clustering.tracks.cleaning.building import BuiltTracks, build_tracks
+from clustering.tracks.cleaning.habits import Habits
+from clustering.tracks.cleaning.learning import habits_of
 from clustering.tracks.cleaning.options import CleaningOptions
 
 ROWS = 150_000
@@ -62,6 +64,6 @@ class Preview:
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for reading in self.readings for note in reading.notes()))
 
-    def build(self, cleaning: CleaningOptions) -> tuple[BuiltTracks, Extent]:
-        built = build_tracks([reading.positions for reading in self.readings], cleaning)
-        return built, Extent.of(built.positions)
+    def build(self, cleaning: CleaningOptions, earlier: Sequence[Habits] = ()) -> BuiltTracks:
+        sources = [reading.positions for reading in self.readings]
+        return build_tracks(sources, cleaning, [habits_of(sources, cleaning, earlier)] * len(sources))

@@ -15,7 +15,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
-from clustering.engine.archive import from_bytes, to_bytes
+from clustering.engine.archive import Arrays, from_bytes, to_bytes
 from clustering.engine.encoding import Encoder
 from clustering.engine.stages import Progress
 from clustering.errors import InputError
@@ -61,9 +61,9 @@ class StoredTracks:
     def take(self, rows: Array) -> Tracks:
         return _load(self.keys[rows].tolist())
 
-    def features(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Array]:
+    def encoded(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Arrays]:
         if len(blocks) < 2:
-            return [encoder.transform(self.take(rows))["features"] for rows in blocks]
+            return [encoder.encode(self.take(rows)) for rows in blocks]
         shared = _share(self.job, [self.keys[rows] for rows in blocks], encoder).blocks.all()
         while missing := shared.filter(features=None).count():
             progress(1 - missing / len(blocks))
@@ -74,7 +74,7 @@ class StoredTracks:
         done = list(shared.order_by("pk").values_list("features", flat=True))
         if len(done) < len(blocks):
             raise JobStoppedError
-        return [from_bytes(features)["features"] for features in done if features]
+        return [from_bytes(features) for features in done if features]
 
 
 def help_encode(encoding_id: int) -> None:
@@ -115,8 +115,8 @@ def _work_on(block: Block, encoder: Encoder) -> None:
     # Each worker that starts a block asks one more worker to help, until none is idle.
     if Block.objects.filter(encoding=block.encoding_id, taken_at=None).exists():
         send(HELP_TASK, block.encoding_id, "long", expires=HELP_EXPIRY_S)
-    features = encoder.transform(_load(block.track_ids))["features"]
-    Block.objects.filter(pk=block.pk, features=None).update(features=to_bytes({"features": features}))
+    encoded = encoder.encode(_load(block.track_ids))
+    Block.objects.filter(pk=block.pk, features=None).update(features=to_bytes(encoded))
 
 
 def _load(keys: list[int]) -> Tracks:

@@ -29,7 +29,8 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         outliers_         (n,) whether `outlier_scores_` is above 1
         firmness_         (n,) from 0, as near to another cluster, to 1
         features_         (n, d) the fused code
-        n_clusters_       k
+        n_clusters_       k; 0 if every track is an outlier
+        route_rules_      by route: the tolerance and the smallest route that applied
         representatives_  (k,) the index of each cluster's most central track
         k_evidence_       rows of (k, score), where the best scores 1
     """
@@ -39,6 +40,8 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         by: By = "route",
         k: int | None = None,
         *,
+        tolerance: str | float | None = None,
+        min_tracks: int | None = None,
         method: Method = "fused",
         either_direction: bool = False,
         mirror: bool = False,
@@ -48,6 +51,8 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
     ) -> None:
         self.by = by
         self.k = k
+        self.tolerance = tolerance
+        self.min_tracks = min_tracks
         self.method = method
         self.either_direction = either_direction
         self.mirror = mirror
@@ -79,7 +84,7 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         return other._keep(
             self.tracks_,
             settings,
-            pipeline.regroup(found.features, found.order, found.model.encoder, settings),
+            pipeline.regroup(found.features, found.matches, found.order, found.model, settings.k),
         )
 
     def to_frame(self, data: Any = None, geometry: bool = False) -> Any:
@@ -132,5 +137,5 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         self.labels_, self.firmness_, self.features_ = result.labels, result.firmness, result.features
         self.outliers_, self.outlier_scores_ = result.outliers, result.outlier_scores
         self.n_clusters_, self.k_evidence_ = result.k, result.k_evidence
-        self.representatives_ = result.representatives
+        self.representatives_, self.route_rules_ = result.representatives, result.model.route_rules()
         return self

@@ -26,7 +26,7 @@ def advance(bar: Any) -> Progress:
 
 
 def run_with_bar(settings: Settings, name: str, work: Callable[[Progress], Arrays]) -> Arrays:
-    with progress_bar(stage_titles(settings.detector)[name]) as bar:
+    with progress_bar(stage_titles(settings)[name]) as bar:
         arrays = work(advance(bar))
         advance(bar)(1)
     return arrays

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, get_args
 
 from clustering.errors import InputError
-from clustering.formats.options import NO_COLUMN, ReadOptions, flag, parse_options
+from clustering.formats.options import NO_COLUMN, ReadOptions, choices_of, flag, parse_options
 from clustering.tracks.cleaning.options import CleaningOptions
 
 _GROUPS = (
@@ -26,8 +26,8 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
             details: dict[str, Any] = {"metavar": "NAME" if kind is str else "N"}
             if kind is bool:
                 details = {"action": "store_true"}
-            elif get_origin(kind) is Literal:
-                details = {"choices": get_args(kind)}
+            elif choices := choices_of(field):
+                details = {"choices": choices}
             group.add_argument(flag(name), help=field.description, default=None, **details)
 
 

@@ -22,7 +22,7 @@ def _cluster_each_way() -> None:
     from clustering.engine.settings import Settings
     from clustering.tracks.simulation import simulated_patterns
 
-    tracks = simulated_patterns(per_pattern=2)
+    tracks = simulated_patterns(per_pattern=2).take([*range(12), *[0] * 30])
     for settings in (Settings(by="route"), Settings(by="shape"), Settings(by="behaviour")):
         pipeline.cluster(tracks, settings)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from shutil import copyfileobj
 from tempfile import NamedTemporaryFile
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.core.files.storage import FileSystemStorage
@@ -14,6 +15,7 @@ from django.dispatch import receiver
 from clustering.models.access import NAME_LENGTH, Owned
 from clustering.models.projects import Project
 from clustering.storage.files import discard
+from clustering.tracks.cleaning.habits import Habits
 from clustering.tracks.cleaning.report import ImportReport
 
 
@@ -32,6 +34,11 @@ class Dataset(Owned):
 
     def __str__(self) -> str:
         return self.name
+
+    def settled_habits(self) -> dict[UUID, Habits]:
+        """By imported upload, the oldest first."""
+        stored = self.uploads.filter(imported=True).values_list("pk", "habits")
+        return {key: Habits(**habits) for key, habits in stored}
 
 
 def upload_path(upload: "Upload", filename: str) -> str:
@@ -56,6 +63,8 @@ class Upload(Owned):
     read_options = models.JSONField(default=dict)
     # The dataset's cleaning options at the time that the report was computed.
     cleaning_options = models.JSONField(default=dict)
+    # What cleaning learned when its positions came: a `Habits`.
+    habits = models.JSONField(default=dict)
     understood = models.JSONField(default=list)
     report = models.JSONField(null=True)
     question = models.JSONField(null=True)

@@ -118,6 +118,8 @@ class Run(Owned):
     features_file = models.FileField(upload_to=run_path, max_length=200)
     k_evidence = models.JSONField(default=list)
     scores = models.JSONField(default=dict)
+    # The tolerance and the smallest route that applied; see `Model.route_rules`.
+    route_rules = models.JSONField(default=dict)
 
     def __str__(self) -> str:
         return self.name
@@ -161,6 +163,10 @@ class Run(Owned):
     def cluster_summaries(self) -> list["RunCluster"]:
         """The run's clusters that have tracks, by number."""
         return list(self.found.filter(size__gt=0).select_related("cluster").order_by("cluster__number"))
+
+    def shown_clusters(self) -> list["RunCluster"]:
+        """Those that have more than outliers, which pages count in no cluster."""
+        return [each for each in self.cluster_summaries() if each.members]
 
 
 class Cluster(Owned):
@@ -207,6 +213,10 @@ class RunCluster(models.Model):
 
     def __str__(self) -> str:
         return f"{self.cluster} in {self.run}"
+
+    @property
+    def members(self) -> int:
+        return self.size - self.outliers
 
 
 class Membership(models.Model):

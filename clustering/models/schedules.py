@@ -37,7 +37,12 @@ class ScheduleConfig(BaseModel):
         # Reset the fields that depend on a changed choice, because their old values may now be invalid.
         when = ({"cron": ""} if "every" in when else {}) | when
         if settings.get("by", self.settings.by) != self.settings.by or settings.get("method") == "paper":
-            settings = {"mirror": False, "either_direction": False} | settings
+            settings = {
+                "mirror": False,
+                "either_direction": False,
+                "tolerance": None,
+                "min_tracks": None,
+            } | settings
         merged = {"when": values["when"] | when, "settings": Settings.parse(values["settings"] | settings)}
         return self.model_validate(values | changes | merged)
 

@@ -40,7 +40,7 @@ def export_run(run: Run, format_name: str, of: str) -> Export:
         raise InputError(f"The format must be one of {', '.join(FORMATS)} and settings.")
     if of not in ("tracks", "representatives"):
         raise InputError("An export is of tracks or of representatives.")
-    is_representative = Q(track__in=[summary.representative_id for summary in run.cluster_summaries()])
+    is_representative = Q(track__in=[summary.representative_id for summary in run.shown_clusters()])
     members = run.memberships.annotate(representative=is_representative).order_by("track")
     if of == "representatives":
         members = members.filter(is_representative)

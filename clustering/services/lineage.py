@@ -96,9 +96,11 @@ class RunRows:
     """The new run's tracks, and after them any anchors."""
 
     def __init__(self, track_ids: Sequence[int], result: Clustering, anchors: AnchorTracks | None) -> None:
-        self.own, self.k = len(track_ids), result.k
+        # With no clusters, the outliers still have one to be stored under.
+        self.own, self.k = len(track_ids), max(result.k, 1)
         self.track_ids, self.labels, self.features = list(track_ids), result.labels, result.features
-        self.trust = np.ones(self.own)
+        # Outliers have no say in which cluster continues which.
+        self.trust = 1.0 - result.outliers
         if anchors:
             placed = anchors.placed
             self.track_ids += anchors.track_ids

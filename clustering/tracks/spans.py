@@ -59,3 +59,9 @@ def quantiles(
     before, after = totals[edges[:-1]], totals[edges[1:]]
     picks = totals.searchsorted(before + np.ceil((after - before) * share).astype(np.int64)) - 1
     return np.where(after > before, ordered[picks], 0).astype(float)
+
+
+def groups_of(keys: Array) -> list[Array]:
+    """The indices of each distinct key, in their order, from the lowest key up."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(changes(keys[order])))[1:]

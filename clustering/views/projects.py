@@ -1,11 +1,11 @@
-from django.db.models import Count, Exists, OuterRef, Prefetch, Q, Subquery
+from django.db.models import Count, Exists, F, OuterRef, Prefetch, Q, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from clustering.actions.projects import create_project
-from clustering.models import Dataset, Job, Member, Membership, Project, Run, RunCluster
+from clustering.models import Dataset, Job, Member, Project, Run, RunCluster
 from clustering.models.jobs import UNFINISHED
 from clustering.views.base import SignedInRequest, change
 
@@ -15,8 +15,7 @@ def home(request: SignedInRequest) -> HttpResponse:
     latest = Run.objects.filter(series__dataset=OuterRef("pk"), published_at__isnull=False).order_by(
         "-created_at"
     )
-    members = Membership.objects.filter(run=OuterRef("run"), cluster=OuterRef("cluster"))
-    with_tracks = RunCluster.objects.filter(Exists(members), run=OuterRef("latest_run"))
+    with_tracks = RunCluster.objects.filter(run=OuterRef("latest_run"), size__gt=F("outliers"))
     datasets = Dataset.objects.order_by("created_at").annotate(
         track_count=Count("tracks", filter=Q(tracks__retired_at=None)),
         latest_run=Subquery(latest.values("pk")[:1]),

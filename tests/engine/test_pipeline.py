@@ -60,7 +60,7 @@ def test_placing_the_training_tracks_again_gives_their_own_clusters(settings):
 def test_regrouping_gives_what_a_fresh_run_gives():
     tracks, _ = traffic([15, 12, 9, 9])
     first, fresh = (pipeline.cluster(tracks, Settings(k=k)) for k in (4, 2))
-    again = pipeline.regroup(first.features, first.order, first.model.encoder, Settings(k=2))
+    again = pipeline.regroup(first.features, first.matches, first.order, first.model, 2)
     np.testing.assert_array_equal(again.labels, fresh.labels)
 
 
@@ -84,11 +84,10 @@ def test_degenerate_input_gives_a_finite_result_or_a_reason(case, settings):
     assert all(
         np.isfinite(array).all() for array in (result.features, result.firmness, result.outlier_scores)
     )
-    assert pipeline.regroup(result.features, result.order, result.model.encoder, Settings(**settings)).k == 1
+    parts = (result.features, result.matches, result.order, result.model)
+    assert pipeline.regroup(*parts, None).k <= 1
     with pytest.raises(InputError, match=f"{kinds + 1} clusters were asked for, but"):
-        pipeline.regroup(
-            result.features, result.order, result.model.encoder, Settings(k=kinds + 1, **settings)
-        )
+        pipeline.regroup(*parts, kinds + 1)
 
 
 @pytest.mark.parametrize("by", ["route", "shape", "behaviour"])

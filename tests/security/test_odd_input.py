@@ -75,7 +75,9 @@ def valid_fields(values):
         "/runs/ID/highlight": [look, {"view": "changes", "cluster": 1}],
         "/runs/ID/export": [{"format": "csv", "of": "tracks"}],
         "/datasets/ID/preview /uploads/ID/preview/import": [options],
-        "/datasets/ID/clean /uploads/ID/preview/routes": [blank(*CleaningOptions.model_fields)],
+        "/datasets/ID/clean /uploads/ID/preview/routes /uploads/ID/preview/trips": [
+            blank(*CleaningOptions.model_fields)
+        ],
         "/datasets/ID/runs": [run | limits | {"filtered": "on"}],
         "/datasets/ID/schedules/add": [schedule],
         "/schedules/ID/edit": [{"every": "cron", "cron": "0 3 * * *"}],

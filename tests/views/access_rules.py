@@ -51,8 +51,10 @@ _TABLE = {
         GET /uploads/ID/set-aside
         GET /datasets/ID/preview
         GET /datasets/ID/preview/routes
+        GET /datasets/ID/preview/trips
         GET /uploads/ID/preview
         GET /uploads/ID/preview/routes
+        GET /uploads/ID/preview/trips
         GET /runs/ID/manage
         GET /runs/ID/routes
         GET /runs/ID/export

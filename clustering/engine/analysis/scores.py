@@ -41,7 +41,7 @@ def column_scores(labels: Array, attributes: Sequence[Mapping[str, str]], column
 
 
 def silhouette(result: Clustering) -> float | None:
-    sample = result.order[:SILHOUETTE_TRACKS]
+    sample = result.order[~result.outliers[result.order]][:SILHOUETTE_TRACKS]
     if not 1 < len(np.unique(result.labels[sample])) < len(sample):
         return None
     return float(metrics.silhouette_score(result.features[sample], result.labels[sample]))

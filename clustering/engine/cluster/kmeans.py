@@ -1,4 +1,4 @@
-"""The K-means stage: from features to clusters, outliers and how firmly each track belongs."""
+"""K-means on landmarks: from features to clusters, isolation and how firmly each track belongs."""
 
 from typing import Self
 
@@ -42,7 +42,7 @@ class KMeansPartition(Fitted):
         typical = typical_rows(features[:5000])
         centre = typical.mean(axis=0)
         scale = max(spread(typical - centre), LEAST_SPREAD)
-        neighbours, limit = choose_landmarks((features - centre) / scale)
+        neighbours, limit = choose_landmarks((features - centre) / scale, k or 1)
         # Outliers are left out, so that they neither take a cluster nor bend one.
         landmarks = neighbours[isolation(neighbours, neighbours) <= limit]
         if _count_distinct(landmarks) < (k or 1):

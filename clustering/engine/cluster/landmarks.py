@@ -40,9 +40,9 @@ def isolation(features: Array, landmarks: Array) -> Array:
     return nearest(features, landmarks, NEIGHBOURS)[1][:, -1]
 
 
-def choose_landmarks(features: Array) -> tuple[Array, float]:
+def choose_landmarks(features: Array, k: int) -> tuple[Array, float]:
     """Candidate landmarks from shuffled features, and the isolation above which a track is an outlier."""
-    landmarks, others = features[:RANDOM_LANDMARKS], features[RANDOM_LANDMARKS:]
+    landmarks, others = np.split(features, [max(RANDOM_LANDMARKS, 3 * k // 2)])
     limit = max(ISOLATION_FACTOR * float(np.quantile(isolation(landmarks, landmarks), 0.75)), LEAST_ISOLATION)
     return np.vstack([landmarks, _rare_groups(others, landmarks, limit)]), limit
 

@@ -18,6 +18,8 @@ from clustering.errors import InputError
 from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.geodesy import EARTH_RADIUS_M, project
 
+PATH_STEPS = np.linspace(0, POINTS - 1, 34).round().astype(int)
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -77,6 +79,7 @@ class Frame(Fitted):
         figure (n, POINTS)      the path in its own frame, complex, north up, centred and of size 1
         altitude (n, POINTS)    along the path, from 0 to 1 over the dataset; 0 where there is none
         velocity (n, POINTS-1)  complex m/s at equal times; with no times, as if the track took an hour
+        path (n, 34, 3)         the path in metres from the Earth's centre, in no frame and never aligned
         timed_place, timed_altitude, duration and, for behaviour, kinematics
         """
         return self._aligned(self._measured(tracks, _resampled(tracks, settings)), settings)
@@ -91,6 +94,7 @@ class Frame(Fitted):
             "timed_place": ((resampled.motion - self.centre) @ self.axes).astype(np.float32),
             "timed_altitude": self._scaled_altitude(resampled.motion_altitude),
             "duration": duration,
+            "path": resampled.path[:, PATH_STEPS] * EARTH_RADIUS_M,
         } | ({} if self.interval is None else {"kinematics": measure_kinematics(tracks, self.interval)})
 
     def _aligned(self, arrays: Arrays, settings: Settings) -> Arrays:

@@ -8,9 +8,11 @@ from typing import Any, get_args
 import numpy as np
 from django.core.management import CommandParser
 
+from clustering.engine.analysis.wording import no_clusters, route_rules_in_words
 from clustering.engine.results import Assignment, Clustering
 from clustering.engine.settings import By, Detector, Method, Settings
 from clustering.errors import InputError
+from clustering.formats.options import flag
 from clustering.formats.writers.result_rows import ResultRow
 from clustering.formats.writers.results import FORMATS, save_results, write_results
 from clustering.management.base import StandaloneCommand
@@ -45,6 +47,8 @@ class Command(StandaloneCommand):
         )
         setting("--by", choices=get_args(By))
         setting("-k", metavar="N")
+        setting("--tolerance", metavar="DISTANCE")
+        setting("--min-tracks", metavar="N")
         setting("--either-direction", action="store_true")
         setting("--mirror", action="store_true")
         setting("--method", choices=get_args(Method))
@@ -90,11 +94,7 @@ class Command(StandaloneCommand):
             if options["save_model"]:
                 save_model(options["save_model"], result.model)
         self.write(tracks, result, options["output"], options["representatives"])
-        clusters, outliers = (
-            counted(len(set(result.labels)), "cluster"),
-            counted(result.outliers.sum(), "outlier"),
-        )
-        self.say(f"{counted(len(tracks), 'track')} in {clusters} by {settings.by}, with {outliers}.")
+        self.say_result(result, settings)
         if column is not None:
             self.say_scores(tracks, result, column)
 
@@ -127,7 +127,18 @@ class Command(StandaloneCommand):
                 raise InputError(f"The folder {target.parent} is missing, or cannot be written to.")
         if model and any(options[name] is not None for name in (*Settings.model_fields, "save_model")):
             raise InputError("A saved model has its own settings, so --model goes only with reading options.")
-        return Settings.parse(options)
+        return Settings.parse(options, lambda name: "k" if name == "k" else flag(name))
+
+    def say_result(self, result: Assignment, settings: Settings) -> None:
+        tracks, outliers = counted(len(result.labels), "track"), counted(result.outliers.sum(), "outlier")
+        if isinstance(result, Clustering) and not result.k:
+            heading, advice = no_clusters(settings.by)
+            self.say(f"{heading} among {tracks}, so each is an outlier. {advice}")
+        else:
+            clusters = counted(len(set(result.labels[~result.outliers])), "cluster")
+            self.say(f"{tracks} in {clusters} by {settings.by}, with {outliers}.")
+        if isinstance(result, Clustering) and (rules := result.model.route_rules()):
+            self.say(route_rules_in_words(rules))
 
     def say_scores(self, tracks: Tracks, result: Assignment, column: str) -> None:
         from clustering.engine.analysis.scores import column_scores, silhouette

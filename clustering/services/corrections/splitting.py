@@ -13,7 +13,7 @@ from clustering.tracks.arrays import rows_of
 
 def find_parts(run: Run, cluster: UUID, parts: int, progress: Progress) -> list[list[int]]:
     """The tracks of each part of a cluster, the largest part first."""
-    members = run.memberships.filter(cluster=cluster).order_by("sample_key")
+    members = run.memberships.filter(cluster=cluster, outlier=False).order_by("sample_key")
     if len(tracks := np.array(members.values_list("track", flat=True))) < parts:
         raise InputError("The cluster has lost its tracks since the split was asked for.")
     stored = load_arrays(run.features_file)

@@ -78,20 +78,22 @@ class _Change:
     def make(self) -> None:
         # Batches are built first and spooled to disk, because progress inside the transaction would be invisible.
         with TemporaryFile(prefix="trajsite-") as spool:
-            reports = self._prepare(spool)
-            self.context.finish("store", partial(self._store, PendingRows.read_all(spool), reports))
+            rebuild = self._prepare(spool)
+            self.context.finish("store", partial(self._store, PendingRows.read_all(spool), rebuild))
 
-    def _prepare(self, spool: IO[bytes]) -> dict[Any, ImportReport]:
+    def _prepare(self, spool: IO[bytes]) -> TrackRebuild:
         positions = Positions.join([])
         if self.upload:
             with self.context.stage("read") as progress:
                 positions = self._read(self.upload, progress).positions
         with self.context.stage("clean") as progress:
             rebuild = TrackRebuild(
-                self.dataset.uploads.all(),
+                self.dataset,
                 self.upload or self.asked.removed,
                 positions,
-                everything=self.cleaning != CleaningOptions(**self.dataset.cleaning_options),
+                # With neither a file to read nor one to remove, someone has asked for the cleaning itself.
+                everything=not (self.upload or self.asked.removed)
+                or self.cleaning != CleaningOptions(**self.dataset.cleaning_options),
             )
             for batch in rebuild.batches(self.cleaning, progress):
                 batch.write(spool)
@@ -99,7 +101,7 @@ class _Change:
                 rebuild.reports[self.upload.pk].notes = self.notes
             if rebuild.reports and not rebuild.track_count and not self.asked.removed:
                 self._refuse_to_leave_no_tracks(rebuild)
-        return rebuild.reports
+        return rebuild
 
     def _read(self, upload: Upload, progress: Callable[[float], None]) -> Reading:
         """Reads the file, and notes on `upload` how; that is saved with the result."""
@@ -170,8 +172,8 @@ class _Change:
             raise self._failure(f"There are no tracks in {self.upload.name}. {report.summary()}")
         raise InputError(f"These settings would leave no tracks, so nothing was changed. {report.summary()}")
 
-    def _store(self, batches: Iterator[PendingRows], reports: dict[Any, ImportReport]) -> str:
-        dataset, upload = self.dataset, self.upload
+    def _store(self, batches: Iterator[PendingRows], rebuild: TrackRebuild) -> str:
+        dataset, upload, reports = self.dataset, self.upload, rebuild.reports
         compress_quickly()
         if upload:
             upload.raw_positions.all().delete()
@@ -192,6 +194,10 @@ class _Change:
             other.report = reports[other.pk].model_dump(mode="json") | {"notes": notes}
             other.cleaning_options = self.cleaning.model_dump(exclude_defaults=True)
             other.save(update_fields=["report", "cleaning_options"])
+        for key, habits in rebuild.learned.items():
+            dataset.uploads.filter(pk=key).update(
+                habits=habits.model_dump(mode="json", exclude_defaults=True)
+            )
         remembered = ReadOptions(**dataset.read_options | self.answers)
         dataset.read_options = remembered.model_dump(exclude_defaults=True)
         dataset.cleaning_options = self.cleaning.model_dump(exclude_defaults=True)

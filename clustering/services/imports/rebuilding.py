@@ -8,12 +8,13 @@ from uuid import UUID
 
 import msgpack
 import numpy as np
-from django.db.models import QuerySet
 from django.db.models.functions import Length
 
-from clustering.models import RawPositions, Upload
+from clustering.models import Dataset, RawPositions, Upload
 from clustering.services.imports.track_store import TrackRow, track_rows
 from clustering.tracks.cleaning.building import build_tracks
+from clustering.tracks.cleaning.habits import Habits
+from clustering.tracks.cleaning.learning import habits_of, learn_habits
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.cleaning.report import ImportReport
 from clustering.tracks.positions import Positions
@@ -62,9 +63,12 @@ class TrackRebuild:
     """
 
     def __init__(
-        self, uploads: QuerySet[Upload], upload: Upload | None, positions: Positions, *, everything: bool
+        self, dataset: Dataset, upload: Upload | None, positions: Positions, *, everything: bool
     ) -> None:
-        self.upload, self.positions = upload, positions
+        self.upload, self.positions, self.everything = upload, positions, everything
+        uploads, self.habits = dataset.uploads.all(), dataset.settled_habits()
+        # The habits that this change has learned, by upload.
+        self.learned: dict[UUID, Habits] = {}
         self.ranks = {pk: rank for rank, pk in enumerate(uploads.values_list("pk", flat=True))}
         self.new_rows = positions.rows_of_objects()
         all_stored = RawPositions.objects.filter(upload__in=uploads)
@@ -83,6 +87,7 @@ class TrackRebuild:
         self.track_count = 0
 
     def batches(self, cleaning: CleaningOptions, progress: Callable[[float], None]) -> Iterator[PendingRows]:
+        self._learn(cleaning)
         keys: list[str] = []
         rows, done, total = 0, 0, self.sizes.total()
         for key, size in self.sizes.items():
@@ -92,6 +97,18 @@ class TrackRebuild:
                 yield self._build(keys, cleaning)
                 keys, rows, done = [], 0, done + rows
                 progress(done / total)
+
+    def _learn(self, cleaning: CleaningOptions) -> None:
+        """A new upload learns only for its own positions, so the trips before them stay as they were cut."""
+        if self.everything:
+            habits = learn_habits(
+                self.sizes, lambda keys: [part.positions for part in self._parts(keys)], cleaning
+            )
+            self.learned = dict.fromkeys(self.ranks, habits)
+        elif self.upload and self.new_rows:
+            others = [habits for key, habits in self.habits.items() if key != self.upload.pk]
+            self.learned = {self.upload.pk: habits_of([self.positions], cleaning, others)}
+        self.habits |= self.learned
 
     def _parts(self, keys: list[str]) -> list[Part]:
         stored = self.stored.filter(object_key__in=keys).values_list(
@@ -106,7 +123,9 @@ class TrackRebuild:
     def _build(self, keys: list[str], cleaning: CleaningOptions) -> PendingRows:
         if not (parts := self._parts(keys)):
             return PendingRows(keys, [], [], {})
-        built = build_tracks([part.positions for part in parts], cleaning)
+        built = build_tracks(
+            [part.positions for part in parts], cleaning, [self.habits[part.upload_id] for part in parts]
+        )
         upload_ids = [sorted({str(parts[source].upload_id) for source in used}) for used in built.sources]
         batch = PendingRows(keys, track_rows(built.tracks, built.keys, upload_ids), [], {})
         self.track_count += len(batch.tracks)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from clustering.engine.analysis.changes import changes_between
 from clustering.models import ChangeReport, Run
 from clustering.services.lineage import NOWHERE, Lineage
@@ -10,7 +12,7 @@ from clustering.storage.bulk_rows import columns_of
 
 
 def cluster_sizes(run: Run) -> dict[int, int]:
-    return {each.cluster.number: each.size for each in run.cluster_summaries()}
+    return {each.cluster.number: each.members for each in run.cluster_summaries() if each.members}
 
 
 def report_run(
@@ -19,9 +21,12 @@ def report_run(
     report = _blank(run, run.name, is_first=earlier is None)
     if earlier:
         before, after = cluster_sizes(earlier.run), dict(report.sizes)
-        now = dict(zip(*columns_of(run.memberships.all(), "track", "cluster__number"), strict=True))
-        pairs = zip(earlier.cluster.tolist(), (now[track] for track in track_ids), strict=False)
-        flows = Counter(pair for pair in pairs if pair[0] != NOWHERE)
+        now = dict(
+            zip(*columns_of(run.memberships.filter(outlier=False), "track", "cluster__number"), strict=True)
+        )
+        then = np.where(earlier.was_outlier, NOWHERE, earlier.cluster).tolist()
+        pairs = zip(then, (now.get(track, NOWHERE) for track in track_ids), strict=False)
+        flows = Counter(pair for pair in pairs if NOWHERE not in pair)
         known_outliers = {track for track, was in zip(track_ids, earlier.was_outlier, strict=False) if was}
         report.earlier, report.stored_changes = earlier.run, changes_between(before, after, flows)
         report.new_outliers = [track for track in _undecided_outliers(run) if track not in known_outliers]
@@ -56,7 +61,7 @@ def _blank(run: Run, title: str, *, is_first: bool) -> ChangeReport:
         run=run,
         title=title,
         is_first=is_first,
-        sizes=[(each.cluster.number, each.size) for each in summaries],
+        sizes=[(each.cluster.number, each.members) for each in summaries if each.members],
         outliers=sum(each.outliers for each in summaries),
     )
 

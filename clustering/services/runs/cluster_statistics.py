@@ -38,4 +38,4 @@ def refresh_cluster_statistics(run: Run, stored: Arrays, clusters: Collection[UU
             central, found.tightness = measured[found.cluster_id]
             is_still_in = found.machine_representative_id in (typical or outliers)
             found.representative_id = found.machine_representative_id if is_still_in else int(keys[central])
-    RunCluster.objects.bulk_update(run_clusters, ["size", "outliers", "representative", "tightness"])
+    RunCluster.objects.bulk_update(run_clusters, ["size", "outliers", "representative", "tightness"], 200)

@@ -1,15 +1,13 @@
 """The jobs that use the engine."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from clustering.engine import pipeline
 from clustering.engine.analysis.scores import score_clustering
-from clustering.engine.archive import Arrays
 from clustering.engine.results import Clustering
-from clustering.engine.stages import Progress
 from clustering.errors import InputError
 from clustering.jobs.context import JobContext
 from clustering.jobs.fan_out import StoredTracks
@@ -17,10 +15,9 @@ from clustering.models import Job, Run
 from clustering.models.job_kinds import JobKind
 from clustering.models.jobs import State
 from clustering.services.lineage import Lineage, choose_anchors
-from clustering.services.runs.publishing import keep_rows, publish, publish_placed
-from clustering.services.stored_models import model_of
+from clustering.services.runs.publishing import publish, publish_placed
+from clustering.services.stored_models import features_of, keep_rows, model_of
 from clustering.storage.bulk_rows import binary_rows
-from clustering.storage.files import load_arrays
 
 
 def cluster_dataset(context: JobContext) -> None:
@@ -75,18 +72,15 @@ def regroup_run(context: JobContext) -> None:
         raise InputError("The run to regroup has been deleted.")
     run.uploads = run.source.uploads
     run.save(update_fields=["uploads"])
-    stored = load_arrays(run.source.features_file)
+    stored = features_of(run.source)
     # Tracks that were deleted since are left out.
     attributes = dict(binary_rows(run.source.memberships.values_list("track", "track__attributes")))
     stored = keep_rows(stored, np.isin(stored["track_ids"], list(attributes)))
     track_ids = stored["track_ids"].tolist()
 
-    def run_stage(name: str, work: Callable[[Progress], Arrays]) -> Arrays:
-        with context.stage(name) as progress:
-            return work(progress)
-
-    encoder = model_of(run.source).encoder
-    result = pipeline.regroup(stored["features"], stored["order"], encoder, run.engine_settings, run_stage)
+    with context.stage("kmeans") as progress:
+        model, k = model_of(run.source), run.engine_settings.k
+        result = pipeline.regroup(stored["features"], stored["matches"], stored["order"], model, k, progress)
     _store(context, run, track_ids, result, [attributes[pk] for pk in track_ids], _lineage(run, track_ids))
 
 

@@ -16,9 +16,10 @@ REMEMBERED_RUNS = 3
 def lasting_clusters(run: Run, rows: RunRows, earlier: Lineage | None) -> list[Cluster]:
     """For each label, the cluster that it continues, or a new one."""
     continued: dict[int, int] = {}
-    for numbers in _earlier_labellings(earlier, rows) if earlier else ():
+    voting = rows.trust > 0
+    for numbers in _earlier_labellings(earlier, rows) if earlier and voting.any() else ():
         free = np.where(np.isin(numbers, [*continued.values()]), NOWHERE, numbers)
-        found = corresponding_clusters(rows.labels, free, rows.trust)
+        found = corresponding_clusters(rows.labels[voting], free[voting], rows.trust[voting])
         continued = {label: number for label, number in found.items() if label < rows.k} | continued
         if len(continued) == rows.k:
             break
@@ -33,11 +34,11 @@ def lasting_clusters(run: Run, rows: RunRows, earlier: Lineage | None) -> list[C
 def _earlier_labellings(earlier: Lineage, rows: RunRows) -> Iterator[Array]:
     """Yields each row's earlier cluster number under several definitions, in the order that matching tries them."""
     # First, only tracks that no correction moved, so that a large split-off part cannot take the cluster's name.
-    yield np.where(earlier.cluster == earlier.machine, earlier.cluster, NOWHERE)
+    yield np.where((earlier.cluster == earlier.machine) & ~earlier.was_outlier, earlier.cluster, NOWHERE)
     # Then the corrected clusters: the engine may now find one that a user made.
-    yield earlier.cluster
+    yield np.where(earlier.was_outlier, NOWHERE, earlier.cluster)
     # Then the engine's own clusters, so that one that was merged away is matched and can be merged again.
-    yield earlier.machine
+    yield np.where(earlier.was_outlier, NOWHERE, earlier.machine)
     current = earlier.run
     older = current.series.runs.filter(published_at__isnull=False, created_at__lt=current.created_at)
     for run in older.order_by("-created_at")[:REMEMBERED_RUNS]:
@@ -45,5 +46,5 @@ def _earlier_labellings(earlier: Lineage, rows: RunRows) -> Iterator[Array]:
             cluster__in=current.found.values("cluster")
         )
         if numbers := list(vanished.values_list("cluster__number", flat=True)):
-            then = Lineage(run, rows.track_ids).cluster
-            yield np.where(np.isin(then, numbers), then, NOWHERE)
+            then = Lineage(run, rows.track_ids)
+            yield np.where(np.isin(then.cluster, numbers) & ~then.was_outlier, then.cluster, NOWHERE)

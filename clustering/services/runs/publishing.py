@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from django.utils import timezone
 
-from clustering.engine.archive import Arrays
+from clustering.engine.analysis.wording import no_clusters
 from clustering.engine.results import Assignment, Clustering
 from clustering.errors import InputError
 from clustering.jobs.context import JobStoppedError
@@ -26,8 +26,9 @@ from clustering.services.lineage import AnchorTracks, Lineage, RunRows
 from clustering.services.runs.change_reports import cluster_sizes, report_placing, report_run
 from clustering.services.runs.cluster_statistics import refresh_cluster_statistics
 from clustering.services.runs.lasting_clusters import lasting_clusters
+from clustering.services.stored_models import features_of, keep_rows
 from clustering.storage.bulk_rows import analyse, copy_rows
-from clustering.storage.files import load_arrays, save_arrays
+from clustering.storage.files import save_arrays
 from clustering.tracks.arrays import Array
 from clustering.tracks.cleaning.report import counted
 
@@ -62,7 +63,7 @@ def publish(
             run=run,
             cluster=cluster,
             label=label,
-            machine_representative_id=track_ids[result.representatives[label]],
+            machine_representative_id=track_ids[result.representatives[label]] if result.k else None,
         )
         for label, cluster in enumerate(clusters)
     )
@@ -70,20 +71,38 @@ def publish(
         run, clusters, track_ids, result, np.argsort(result.order) / len(track_ids), placed=False
     )
     save_arrays(run.model_file, "model", result.model.to_arrays())
-    features = {"track_ids": np.array(track_ids), "features": result.features, "order": result.order}
+    features = {
+        "track_ids": np.array(track_ids),
+        "features": result.features,
+        "matches": result.matches,
+        "order": result.order,
+    }
     save_arrays(run.features_file, "features", features)
     not_carried = carry_corrections(run, rows, clusters, earlier) if earlier else []
     refresh_cluster_statistics(run, features)
     run.published_at, run.k_evidence, run.scores = timezone.now(), result.k_evidence.round(4).tolist(), scores
+    run.route_rules = result.model.route_rules()
     run.first_number = predecessor.first_number if predecessor else min(each.number for each in clusters)
     run.save(
-        update_fields=["model_file", "features_file", "published_at", "k_evidence", "scores", "first_number"]
+        update_fields=[
+            "model_file",
+            "features_file",
+            "published_at",
+            "k_evidence",
+            "scores",
+            "route_rules",
+            "first_number",
+        ]
     )
     if series.current_run is None or series.current_run.created_at < run.created_at:
         _make_current(run)
     report = report_run(run, track_ids, earlier, not_carried)
     notify_of_change(job, report.summary)
-    return f"{counted(len(track_ids), 'track')} in {counted(len(report.sizes), 'cluster')}."
+    tracks = counted(len(track_ids), "track")
+    if not report.sizes:
+        return f"{no_clusters(run.engine_settings.by)[0]} among {tracks}."
+    outliers = f", with {counted(report.outliers, 'outlier')}" if report.outliers else ""
+    return f"{tracks} in {counted(len(report.sizes), 'cluster')}{outliers}."
 
 
 def publish_placed(job: Job, track_ids: Sequence[int], placed: Assignment) -> str:
@@ -94,10 +113,10 @@ def publish_placed(job: Job, track_ids: Sequence[int], placed: Assignment) -> st
     by_label = run.found.exclude(label=None).select_related("cluster").order_by("label")
     sample_keys = np.random.default_rng(revision).random(len(track_ids))
     _add_memberships(run, [found.cluster for found in by_label], track_ids, placed, sample_keys, placed=True)
-    stored = load_arrays(run.features_file)
+    stored = features_of(run)
     # A track that was replaced and has come back would otherwise be there twice.
     stored = keep_rows(stored, ~np.isin(stored["track_ids"], track_ids))
-    added = {"track_ids": np.array(track_ids), "features": placed.features}
+    added = {"track_ids": np.array(track_ids), "features": placed.features, "matches": placed.matches}
     added["order"] = len(stored["order"]) + np.arange(len(track_ids))
     stored = {name: np.concatenate([stored[name], added[name]]) for name in added}
     save_arrays(run.features_file, "features", stored)
@@ -109,12 +128,6 @@ def publish_placed(job: Job, track_ids: Sequence[int], placed: Assignment) -> st
     return (
         f"Placed {counted(len(track_ids), 'track')}, with {counted(int(placed.outliers.sum()), 'outlier')}."
     )
-
-
-def keep_rows(stored: Arrays, kept: Array) -> Arrays:
-    """The content of a features file, with only the tracks in a mask."""
-    order = (np.cumsum(kept) - 1)[stored["order"][kept[stored["order"]]]]
-    return {"track_ids": stored["track_ids"][kept], "features": stored["features"][kept], "order": order}
 
 
 def _locked(job: Job) -> Run:

@@ -1,16 +1,17 @@
-"""From raw positions to tracks, with the fate of every row.
+"""From raw positions to tracks, with what became of every row.
 
     built = build_tracks([monday, tuesday], CleaningOptions())
     built.tracks              the trips, each of one object
     built.report()            on all rows; `built.report([1])` on Tuesday's alone
 
 Pass all the positions there are of an object, oldest upload first: that is what makes overlapping exports
-add nothing twice and joins a trip across files. Objects never affect each other, so build any batch of them.
+add nothing twice and joins a trip across files. Given their habits, objects never affect each other, so any
+batch of them can be built.
 """
 
 import os
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -18,20 +19,19 @@ import numpy as np
 
 from clustering.tracks.arrays import SAMPLE, Array, Tracks
 from clustering.tracks.cleaning.attributes import commonest_attributes, label_tallies, tracks_at
-from clustering.tracks.cleaning.jumps import find_jumps
-from clustering.tracks.cleaning.motion import Motion, Thresholds
-from clustering.tracks.cleaning.options import CleaningOptions
-from clustering.tracks.cleaning.ordering import travel_order
+from clustering.tracks.cleaning.habits import Habits
+from clustering.tracks.cleaning.learning import habits_of
+from clustering.tracks.cleaning.motion import Thresholds
+from clustering.tracks.cleaning.options import CleaningOptions, TripRule
+from clustering.tracks.cleaning.recordings import Batches, Recordings
 from clustering.tracks.cleaning.report import EXAMPLES, Example, ImportReport, SetAside
-from clustering.tracks.cleaning.trips import split_trips
+from clustering.tracks.cleaning.terminals import at_terminals
+from clustering.tracks.cleaning.trips import judge_pieces, split_at_stops, split_by_range
 from clustering.tracks.positions import Label, Positions
 from clustering.tracks.reasons import Reason
-from clustering.tracks.spans import changes
+from clustering.tracks.spans import changes, groups_of
 
-# Small enough for the rules' working arrays to stay in the processor's cache.
-BATCH_ROWS = 60_000
 MOST_THREADS = 4
-JUMP_PASSES = 3
 THRESHOLDS = ("max_speed", "gap_minutes", "stop_minutes", "stop_radius", "min_distance")
 
 
@@ -45,6 +45,8 @@ class BuiltTracks:
     sources: list[set[int]]
     # The median, over objects with times, of each `CleaningOptions` threshold as it was applied.
     thresholds: dict[str, float]
+    # What a trip was taken to be; None if each id is one track.
+    trips: TripRule | None
     # All the rows, source after source, and the `Reason` of each.
     positions: Positions
     reasons: Array
@@ -74,6 +76,7 @@ class BuiltTracks:
             rows_kept=kept,
             objects=len(set(keys)),
             tracks=len(keys),
+            trips=self.trips,
             set_aside=set_aside,
         )
 
@@ -87,41 +90,30 @@ class BuiltTracks:
         return examples
 
 
-def build_tracks(sources: Sequence[Positions], options: CleaningOptions) -> BuiltTracks:
-    """Clean and split the positions. With nothing to keep, the tracks are empty and the report says why."""
-    positions = Positions.join(sources)
+def build_tracks(
+    sources: Sequence[Positions], options: CleaningOptions, habits: Sequence[Habits] | None = None
+) -> BuiltTracks:
+    """Clean and split the positions. With nothing to keep, the tracks are empty and the report says why.
+
+    `habits` are those of each source. Without them, they are learned from all the sources together.
+    """
+    habits = habits or [habits_of(sources, options)] * len(sources)
+    rule = habits[0].rule if habits and not options.as_is else None
+    batches = Batches(sources, options)
+    positions, reasons, source_of_label = batches.positions, batches.reasons, batches.source_of_label
     labels = positions.labels
-    source_of_label = np.repeat(np.arange(len(sources)), [len(source.labels) for source in sources])
-    files = _numbered(list(zip(source_of_label.tolist(), (label.file for label in labels), strict=True)))
-    trips = _numbered(["", *(label.trip for label in labels)])[1:]
-    ranks = _numbered([label.attributes for label in labels])
 
-    reasons = positions.faults.copy()
-    _, by_object, offsets = positions.rows_by_object()
-
-    def build_batch(start: int, end: int) -> tuple[Array, list[dict[int, int]], list[dict[int, int]], Array]:
-        """For objects `start:end`: their tracks' samples, own and repeated labels, and thresholds."""
-        rows = by_object[offsets[start] : offsets[end]].astype(np.intp)
-        objects = np.repeat(np.arange(end - start), np.diff(offsets[start : end + 1]))
-        usable = reasons[rows] == 0
-        rows, objects = rows[usable], objects[usable]
-        samples, label_of = positions.samples.take(rows), positions.label_of[rows]
-        if not len(rows):
-            return samples, [], [], np.empty((len(THRESHOLDS), 0))
-        order, first, reasons[rows] = travel_order(samples, objects, files[label_of], ranks[label_of])
-        motion = Motion.of(samples.take(order), first)
-        thresholds = Thresholds.of(motion, options)
-        for _ in range(0 if options.keep_jumps else JUMP_PASSES):
-            jumps = find_jumps(motion, thresholds)
-            if not jumps.any():
-                break
-            reasons[rows[order[jumps]]] = Reason.JUMP
-            order, motion = order[~jumps], motion.keep(~jumps)
+    def build_batch(span: tuple[int, int]) -> tuple[Array, list[dict[int, int]], list[dict[int, int]], Array]:
+        """For some objects: their tracks' samples, own and repeated labels, and thresholds."""
+        if (batch := batches.take(span)) is None:
+            return positions.samples[:0], [], [], np.empty((len(THRESHOLDS), 0))
+        rows, objects, samples, label_of = batch.rows, batch.objects, batch.samples, batch.label_of
+        order, motion, thresholds = batch.order, batch.motion, batch.thresholds
         if options.as_is:
             first = changes(objects[order])
         else:
-            first, verdicts = split_trips(motion, thresholds, trips[label_of[order]])
-            reasons[rows[order]] = verdicts
+            first, still, thresholds = _split(batch, habits, source_of_label[label_of[order]])
+            reasons[rows[order]] = verdicts = judge_pieces(motion, thresholds, first, still)
             order, first = order[verdicts == 0], first[verdicts == 0]
         applied = np.array([getattr(thresholds, name)[motion.timed] for name in THRESHOLDS])
         count = int(np.count_nonzero(first))
@@ -135,11 +127,8 @@ def build_tracks(sources: Sequence[Positions], options: CleaningOptions) -> Buil
     tallies: list[dict[int, int]] = []
     repeated_tallies: list[dict[int, int]] = []
     applied = [np.empty((len(THRESHOLDS), 0))]
-    edges = [*np.flatnonzero(changes(offsets[:-1] // BATCH_ROWS)), len(offsets) - 1]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-        for samples, batch_tallies, batch_repeated, batch_applied in pool.map(
-            build_batch, edges[:-1], edges[1:]
-        ):
+        for samples, batch_tallies, batch_repeated, batch_applied in pool.map(build_batch, batches.spans):
             kept_samples += samples.data
             tallies += batch_tallies
             repeated_tallies += batch_repeated
@@ -161,8 +150,33 @@ def build_tracks(sources: Sequence[Positions], options: CleaningOptions) -> Buil
     thresholds = dict(zip(THRESHOLDS[:1] if options.as_is else THRESHOLDS, medians, strict=False))
     used = [{int(source_of_label[label]) for label in tally} for tally in tallies]
     return BuiltTracks(
-        tracks, [label.key for label in leading], used, thresholds, positions, reasons, source_of_label
+        tracks, [label.key for label in leading], used, thresholds, rule, positions, reasons, source_of_label
     )
+
+
+def _split(batch: Recordings, habits: Sequence[Habits], sources: Array) -> tuple[Array, Array, Thresholds]:
+    """`sources` has the source of each position in the batch's motion."""
+    motion, rule = batch.motion, habits[0].rule
+    if rule != "stops":
+        oldest = np.minimum.reduceat(sources, motion.starts).tolist()
+        ranges = [
+            habits[source].ranges[key]
+            for source, key in zip(oldest, batch.keys, strict=True)
+            if rule != "day"
+        ]
+        return split_by_range(motion, batch.thresholds, batch.named_trips, rule, ranges)
+
+    def is_terminal(rows: Array) -> Array:
+        """By the habits of each position's own upload, which a later one therefore cannot change."""
+        found = np.zeros(len(rows), bool)
+        for own in groups_of(np.array([id(habits[source]) for source in sources[rows]])):
+            found[own] = at_terminals(motion.points[rows[own]], habits[sources[rows[own[0]]]].terminals)
+        return found
+
+    has_terminals = any(each.terminals for each in habits)
+    return *split_at_stops(
+        motion, batch.thresholds, batch.named_trips, is_terminal if has_terminals else None
+    ), batch.thresholds
 
 
 def _object_ids(labels: list[Label]) -> list[str]:
@@ -191,9 +205,3 @@ def names_apart(names: Mapping[str, str]) -> dict[str, str]:
             last_numbers[name], renamed[key] = number, f"{name} ({number})"
         claimed.add(name)
     return renamed
-
-
-def _numbered(values: Sequence[Hashable]) -> Array:
-    """Each value's rank among the distinct values."""
-    ranks = {value: rank for rank, value in enumerate(sorted(set(values)))}  # type: ignore[type-var]
-    return np.array([ranks[value] for value in values], np.int64)

@@ -1,9 +1,19 @@
 """The settings of cleaning and trip splitting."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 # Stops are measured in whole milliseconds and millimetres, which must not overflow.
 MOST = 10**9
+
+TripRule = Literal["stops", "colony", "migration", "day"]
+TRIP_RULES: dict[TripRule, str] = {
+    "stops": "from stop to stop",
+    "colony": "away from home and back",
+    "migration": "from one range to another",
+    "day": "from midnight to midnight",
+}
 
 
 class CleaningOptions(BaseModel):
@@ -13,6 +23,9 @@ class CleaningOptions(BaseModel):
 
     as_is: bool = Field(
         default=False, description="Make each id one track; set aside only bad fixes and duplicates."
+    )
+    trips: Literal["auto", TripRule] = Field(
+        default="auto", description="What a trip is; auto picks from how the objects move."
     )
     keep_jumps: bool = Field(default=False, description="Keep positions that jump away from the track.")
     keep_stops: bool = Field(default=False, description="Do not end a trip where the object stops.")
@@ -28,3 +41,7 @@ class CleaningOptions(BaseModel):
         default=None, ge=0, description="A trip gets at least so many metres from its start."
     )
     min_positions: int = Field(default=2, ge=1, description="A trip has at least so many positions.")
+
+    @property
+    def cuts_at_turns(self) -> bool:
+        return not self.keep_stops and self.stop_minutes is None

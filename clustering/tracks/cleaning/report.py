@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from clustering.tracks.cleaning.options import TRIP_RULES, TripRule
 from clustering.tracks.reasons import Reason
 
 EXAMPLES = 5
@@ -37,6 +38,8 @@ class ImportReport(BaseModel):
     # Those that these rows are part of.
     objects: int = 0
     tracks: int = 0
+    # What a trip was taken to be; None if each id is one track.
+    trips: TripRule | None = None
     # The commonest reason first.
     set_aside: list[SetAside] = []
     # What the user should know about how the files were read.
@@ -59,6 +62,7 @@ class ImportReport(BaseModel):
             rows_kept=sum(report.rows_kept for report in reports),
             objects=sum(report.objects for report in reports),
             tracks=sum(report.tracks for report in reports),
+            trips=next((report.trips for report in reports if report.trips), None),
             set_aside=set_aside,
             notes=list(dict.fromkeys(note for report in reports for note in report.notes)),
         )
@@ -71,9 +75,15 @@ class ImportReport(BaseModel):
     def repeats_the_dataset(self) -> bool:
         return not self.rows_kept and any(one.reason == Reason.DUPLICATE.code for one in self.set_aside)
 
+    @property
+    def trip_sentence(self) -> str:
+        return f"Trips run {TRIP_RULES[self.trips]}." if self.trips else ""
+
     def summary(self) -> str:
         kept = f"{self.rows_kept:,} in {counted(self.tracks, 'track')} of {counted(self.objects, 'object')}"
         sentences = [f"Read {counted(self.rows_read, 'row')} and kept {kept if self.tracks else 'none'}."]
+        if self.trips and self.tracks:
+            sentences.append(self.trip_sentence)
         if self.set_aside:
             reasons = "; ".join(f"{entry.text} ({entry.rows:,})" for entry in self.set_aside)
             sentences.append(f"Set aside {self.rows_set_aside:,}: {reasons}.")

@@ -1,14 +1,14 @@
 """The reading and cleaning settings as a form, in the page's words."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from typing import Any
 
 from django import forms
 
 from clustering.errors import InputError
-from clustering.formats.options import NO_COLUMN, ROLES, ReadOptions, parse_options
+from clustering.formats.options import NO_COLUMN, ROLES, ReadOptions, choices_of, parse_options
 from clustering.formats.schema.detected import DetectedSchema
-from clustering.tracks.cleaning.options import CleaningOptions
+from clustering.tracks.cleaning.options import TRIP_RULES, CleaningOptions
 from clustering.views.base import PageForm
 
 ROLE_LABELS = {
@@ -32,6 +32,7 @@ LABELS = {f"{role}_column": f"{ROLE_LABELS[role]} column" for role in ROLES} | {
     "axes": "Latitude and longitude",
     "crs": "Coordinate system",
     "encoding": "Text encoding",
+    "trips": "A trip runs",
     "as_is": "Each id is one track: do not split it into trips",
     "keep_stops": "Do not end a trip at a stop",
     "keep_jumps": "Keep positions that jump away",
@@ -42,6 +43,7 @@ LABELS = {f"{role}_column": f"{ROLE_LABELS[role]} column" for role in ROLES} | {
     "min_distance": "Shortest trip, m",
     "min_positions": "Fewest positions",
 }
+TRIP_CHOICES = [(rule, words.capitalize()) for rule, words in TRIP_RULES.items()]
 _WORDS = {
     "day-first": "Day first",
     "month-first": "Month first",
@@ -96,7 +98,7 @@ class ImportForm(PageForm):
             value, widget = self[name].value(), self.fields[name].widget
             if (role := name.removesuffix("_column")) == name:
                 found = {worded(name, seen) for one in tables if (seen := getattr(one, name, None))}
-                choices = _choices(name)
+                choices = list(choices_of(ReadOptions.model_fields[name]))
             elif columns or value:
                 found = {dict[str, str](one.columns.items()).get(role, "none") for one in tables}
                 choices = list(dict.fromkeys(filter(None, [*columns, value, NO_COLUMN])))
@@ -116,16 +118,14 @@ class ImportForm(PageForm):
         return [self[name] for name in LABELS if name in CleaningOptions.model_fields]
 
 
-def _choices(name: str) -> list[str]:
-    return list(get_args(next(iter(get_args(ReadOptions.model_fields[name].annotation)), None)))
-
-
 def _field(name: str) -> forms.Field:
     common: dict[str, Any] = {"label": LABELS[name], "required": False}
     if name in ReadOptions.model_fields:
-        is_choice = name.endswith("_column") or _choices(name)
+        is_choice = name.endswith("_column") or choices_of(ReadOptions.model_fields[name])
         text = forms.TextInput({"list": "time-zones"} if name == "timezone" else {})
         return forms.CharField(strip=False, widget=forms.Select if is_choice else text, **common)
+    if name == "trips":
+        return forms.CharField(widget=forms.Select(choices=[("", "Automatic"), *TRIP_CHOICES]), **common)
     if (default := CleaningOptions.model_fields[name].default) is False:
         return forms.BooleanField(**common)
     return forms.FloatField(

@@ -16,13 +16,16 @@ from django_htmx.http import HttpResponseClientRedirect
 from clustering.actions import previews
 from clustering.actions.uploads import import_again
 from clustering.formats.options import QuestionError, ReadOptions
+from clustering.formats.schema.detected import Extent
 from clustering.models import Dataset, Project, Upload
 from clustering.services.imports.previews import waiting_uploads
 from clustering.time_zones import time_zones
+from clustering.tracks.cleaning.building import BuiltTracks
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.lines import simplified_lines
 from clustering.views.base import SignedInRequest, change
-from clustering.views.imports.forms import LABELS, ImportForm, worded
+from clustering.views.imports.forms import LABELS, TRIP_CHOICES, ImportForm, worded
+from clustering.views.imports.trip_pictures import trip_picture
 from clustering.views.imports.uploads import reading_tables
 from clustering.views.map_traces import UNCLUSTERED, routes_response
 from clustering.views.review.maps import basemap
@@ -77,6 +80,8 @@ def page(request: SignedInRequest, **subject: UUID) -> HttpResponse:
         "reopened": uploads[0] if "upload_id" in subject else None,
         "can_edit": dataset.project.is_editable_by(request.user),
         "basemap": basemap(),
+        "trips": form["trips"],
+        "trip_choices": TRIP_CHOICES,
         "time_zones": time_zones(),
     }
     if form.mistake:
@@ -90,7 +95,7 @@ def page(request: SignedInRequest, **subject: UUID) -> HttpResponse:
         read, cleaning = form.read, form.cleaning
         preview = _preview(uploads, read)
         preview.question = preview.question or _question_of_import(uploads, read)
-        context |= _findings(preview, form)
+        context |= _findings(dataset, uploads, preview, form)
         context["remembered"] = [
             (LABELS[name], worded(name, value))
             for name, value in dataset.read_options.items()
@@ -105,14 +110,41 @@ def page(request: SignedInRequest, **subject: UUID) -> HttpResponse:
 @gzip_page
 @require_safe
 def routes(request: SignedInRequest, **subject: UUID) -> JsonResponse:
-    _, uploads, stored = _subject(request, **subject)
+    dataset, uploads, stored = _subject(request, **subject)
     if (form := ImportForm(stored, request.GET.dict())).mistake:
         return routes_response({}, [], 0, 0)
-    tracks = _preview(uploads, form.read).build(form.cleaning)[0].tracks
+    tracks = _built(dataset, uploads, _preview(uploads, form.read), form.cleaning).tracks
     shown = tracks.take(np.linspace(0, len(tracks) - 1, min(len(tracks), MOST_ROUTES)).round().astype(int))
     lines = shapely.to_wkb(simplified_lines(shown)) if len(shown) else []
     trace = UNCLUSTERED | {"name": "Preview", "colour": PREVIEW_COLOUR}
     return routes_response({None: trace}, [(None, line) for line in lines], len(shown), len(tracks))
+
+
+@gzip_page
+@require_safe
+def trip_choices(request: SignedInRequest, **subject: UUID) -> HttpResponse:
+    """What each meaning of a trip would make of the files. The page asks once its choices are in view."""
+    uploads, stored = _subject(request, **subject)[1:]
+    choices = []
+    if not (form := ImportForm(stored, request.GET.dict())).mistake:
+        preview = _preview(uploads, form.read)
+        for rule, _ in TRIP_CHOICES:
+            tracks = preview.build(form.cleaning.model_copy(update={"trips": rule, "as_is": False})).tracks
+            choices.append((rule, len(tracks), trip_picture(tracks)))
+    return render(request, "importing/trip_pictures.html", {"choices": choices})
+
+
+def _built(
+    dataset: Dataset, uploads: Sequence[Upload], preview: "Preview", cleaning: CleaningOptions
+) -> BuiltTracks:
+    """As the import would: unless the cleaning changes, what the dataset's other uploads have settled holds."""
+    own, is_unchanged = (
+        {upload.pk for upload in uploads},
+        cleaning == CleaningOptions(**dataset.cleaning_options),
+    )
+    return preview.build(
+        cleaning, [each for key, each in dataset.settled_habits().items() if is_unchanged and key not in own]
+    )
 
 
 def _subject(
@@ -143,12 +175,14 @@ def _question_of_import(uploads: Sequence[Upload], read: ReadOptions) -> Questio
     return QuestionError(asked["text"], asked["option"], asked["choices"])
 
 
-def _findings(preview: "Preview", form: ImportForm) -> dict[str, Any]:
-    built, extent = preview.build(form.cleaning)
+def _findings(
+    dataset: Dataset, uploads: Sequence[Upload], preview: "Preview", form: ImportForm
+) -> dict[str, Any]:
+    built = _built(dataset, uploads, preview, form.cleaning)
     asked = preview.question
     return {
         "preview": preview,
-        "extent": extent,
+        "extent": Extent.of(built.positions),
         "report": built.report(),
         "tables": reading_tables(preview.understood),
         "question": asked and form[asked.option],

@@ -7,6 +7,7 @@ urlpatterns = [
     path("datasets/<uuid:dataset_id>/uploads", previews.into_dataset, name="upload"),
     path("datasets/<uuid:dataset_id>/preview", previews.page, name="preview"),
     path("datasets/<uuid:dataset_id>/preview/routes", previews.routes),
+    path("datasets/<uuid:dataset_id>/preview/trips", previews.trip_choices),
     path("datasets/<uuid:dataset_id>/preview/import", previews.confirm),
     path("datasets/<uuid:dataset_id>/preview/discard", previews.discard, name="discard-preview"),
     path("datasets/<uuid:dataset_id>/files", uploads.overview, name="uploads"),
@@ -18,5 +19,6 @@ urlpatterns = [
     path("uploads/<uuid:upload_id>/remove", uploads.remove, name="remove-upload"),
     path("uploads/<uuid:upload_id>/preview", previews.page, name="reopen-upload"),
     path("uploads/<uuid:upload_id>/preview/routes", previews.routes),
+    path("uploads/<uuid:upload_id>/preview/trips", previews.trip_choices),
     path("uploads/<uuid:upload_id>/preview/import", previews.confirm),
 ]

@@ -7,7 +7,10 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from clustering.actions.undo import next_to_redo, next_to_undo
-from clustering.engine.settings import MAX_K, Settings
+from clustering.distances import distance_to_edit
+from clustering.engine.analysis.wording import no_clusters, route_rules_in_words
+from clustering.engine.cluster.steps import steps_around
+from clustering.engine.settings import DEFAULT_MIN_TRACKS, MAX_K, Settings
 from clustering.models import Correction, Dataset, Run, Track, User
 from clustering.models.filters import TrackFilter
 from clustering.models.runs import in_doubt
@@ -51,6 +54,8 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
         "all_series": dataset.series.exclude(current_run=None).order_by("created_at"),
         "settings": run.engine_settings if run else Settings(),
         "max_k": MAX_K,
+        "tolerance": distance_to_edit(run.engine_settings.tolerance if run else None),
+        "default_min_tracks": DEFAULT_MIN_TRACKS,
         "basemap": basemap(),
         "schedules": dataset.schedules.aggregate(all=Count("pk"), active=Count("next_at")),
     }
@@ -99,7 +104,7 @@ def _passing(dataset: Dataset, run: Run | None, track_filter: TrackFilter) -> Fi
         tracks.alias(member=FilteredRelation("memberships", condition=Q(memberships__run=run)))
         .values("member__cluster")
         .annotate(
-            all=Count("pk"),
+            all=Count("pk", filter=Q(member__outlier=False)),
             current=Count("pk", filter=Q(retired_at=None)),
             doubts=Count("pk", filter=in_doubt("member__")),
         )
@@ -112,14 +117,20 @@ def _passing(dataset: Dataset, run: Run | None, track_filter: TrackFilter) -> Fi
 
 
 def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[str, Any]:
-    summaries = run.cluster_summaries()
+    everything = run.cluster_summaries()
+    summaries = [each for each in everything if each.members]
     sketches = thumbnails(run, summaries)
     late = Correction.awaiting_next_run(run.series).exclude(run=run)
     corrected = late.values("run", "run__name").annotate(count=Count("pk")).order_by("-run__created_at")
     # Regrouping reapplies corrections afterwards, so its k counts only the clusters that the engine found.
     found = run.found.exclude(label=None).count()
+    fewer, more = steps_around(found, run.k_evidence, sum(each.members for each in summaries))
     return {
         "run": run,
+        "fewer": fewer,
+        "more": more,
+        "no_clusters": no_clusters(run.engine_settings.by),
+        "route_rules": route_rules_in_words(run.route_rules),
         "summaries": summaries,
         "cards": [
             (
@@ -129,11 +140,11 @@ def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[
             )
             for summary in summaries
         ],
-        "track_count": sum(summary.size for summary in summaries),
-        "outliers": sum(summary.outliers for summary in summaries),
+        "track_count": sum(summary.size for summary in everything),
+        "outliers": sum(summary.outliers for summary in everything),
         "outlier_colour": OUTLIER_COLOUR,
         "unplaced": run.count_unplaced(),
-        "evidence": evidence_chart(run.k_evidence, found),
+        "evidence": None if run.route_rules else evidence_chart(run.k_evidence, found),
         "found": found,
         "report": run.reports.last(),
         "doubts": passing.doubts if passing else run.doubts().count(),

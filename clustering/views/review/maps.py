@@ -57,7 +57,7 @@ def dataset_routes(request: SignedInRequest, dataset_id: UUID) -> JsonResponse:
 def run_routes(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
     members = page_state.filtered(run)
-    bold = members.filter(track__in=[summary.representative_id for summary in run.cluster_summaries()])
+    bold = members.filter(track__in=[summary.representative_id for summary in run.shown_clusters()])
     if page_state.within:
         members = members.filter(crossing(page_state.within, "track__line"))
     rows, total = _sampled(_lines(members.order_by("sample_key")[: MOST_ROUTES + 1]), page_state, run.size)
@@ -80,9 +80,9 @@ def _lines(members: QuerySet[Membership]) -> Rows:
 def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     """The tracks that the panel is about, to be drawn over the others."""
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
-    representatives = {each.cluster_id: each.representative_id for each in run.cluster_summaries()}
+    representatives = {each.cluster_id: each.representative_id for each in run.shown_clusters()}
     if member := page_state.opened(run):
-        same_cluster = run.memberships.filter(cluster=member.cluster_id).order_by("sample_key")
+        same_cluster = run.memberships.filter(cluster=member.cluster_id, outlier=False).order_by("sample_key")
         groups = {
             "routes": same_cluster[: MOST_HIGHLIGHTED // 5],
             "representative": run.memberships.filter(track=representatives.get(member.cluster_id)),

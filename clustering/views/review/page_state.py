@@ -82,7 +82,9 @@ class PageState(BaseModel):
         elif self.cluster == OUTLIERS:
             return members.filter(outlier=True)
         else:
-            return members.filter(cluster=run.series.clusters.filter(number=self.cluster).first())
+            return members.filter(
+                cluster=run.series.clusters.filter(number=self.cluster).first(), outlier=False
+            )
         hidden = Q(outlier=False, cluster__in=run.series.clusters.filter(number__in=self.hide))
         return members.exclude(hidden | Q(outlier=True) if OUTLIERS in self.hide else hidden)
 

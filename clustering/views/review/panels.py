@@ -40,7 +40,7 @@ def panel(request: SignedInRequest, run_id: UUID) -> HttpResponse:
         "run": run,
         "page_state": page_state,
         "can_edit": run.series.dataset.project.is_editable_by(request.user),
-        "summaries": run.cluster_summaries(),
+        "summaries": run.shown_clusters(),
     }
     if page_state.track is not None or page_state.view == "queue":
         name, more = "track", _track_context(run, page_state)

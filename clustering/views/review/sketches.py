@@ -58,7 +58,7 @@ def thumbnails(run: Run, summaries: Sequence[RunCluster]) -> Mapping[int | None,
 def gallery(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     """A sample of each cluster's figures, or many of the opened one's, turned to lie like its representative."""
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
-    summaries = run.cluster_summaries()
+    summaries = run.shown_clusters()
     is_narrowed = page_state.is_selection or page_state.cluster is not None
     members = page_state.listed(run) if is_narrowed else page_state.filtered(run)
     if page_state.cluster in (None, OUTLIERS):
@@ -69,7 +69,9 @@ def gallery(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     models = {each.cluster_id: each.representative_id for each in summaries if each.representative_id}
     representatives = list(models.values())
     leading = set(members.filter(track__in=representatives).values_list("track", flat=True))
-    others = members.filter(cluster=OuterRef("cluster")).exclude(track__in=leading)
+    others = members.filter(cluster=OuterRef("cluster"), outlier=page_state.cluster == OUTLIERS).exclude(
+        track__in=leading
+    )
     sample = others.order_by("sample_key").values("track")[:limit]
     samples = dict(run.found.annotate(tracks=ArraySubquery(sample)).values_list("cluster", "tracks"))
     wanted = [*representatives, *(key for each in summaries for key in samples[each.cluster.pk])]

@@ -22,7 +22,8 @@ def _flows(before: Run, after: Run) -> dict[tuple[UUID, UUID], int]:
     with connection.cursor() as cursor:
         cursor.execute(
             f"SELECT one.cluster_id, other.cluster_id, count(*) FROM {table} one JOIN {table} other"
-            " USING (track_id) WHERE one.run_id = %s AND other.run_id = %s GROUP BY 1, 2",
+            " USING (track_id) WHERE one.run_id = %s AND other.run_id = %s"
+            " AND NOT one.outlier AND NOT other.outlier GROUP BY 1, 2",
             [before.pk, after.pk],
         )
         return {(source, target): count for source, target, count in cursor}
@@ -65,8 +66,8 @@ def flow_diagram(before: Run, after: Run) -> dict[str, Any]:
         "height": round(height),
         "total": total,
         "kept": sum(count for (source, target), count in flows.items() if source == target),
-        "only_before": before.size() - total,
-        "only_after": after.size() - total,
+        "only_before": sum(each.members for each in before.shown_clusters()) - total,
+        "only_after": sum(each.members for each in after.shown_clusters()) - total,
     }
 
 
@@ -84,12 +85,17 @@ def confusion_matrix(run: Run, column: str) -> dict[str, Any]:
     label = Func(
         F("track__attributes"), Value(column), function="jsonb_extract_path_text", output_field=TextField()
     )
-    counted = run.memberships.annotate(label=label).values_list("label", "cluster").annotate(Count("pk"))
+    counted = (
+        run.memberships.filter(outlier=False)
+        .annotate(label=label)
+        .values_list("label", "cluster")
+        .annotate(Count("pk"))
+    )
     counts = {(name, cluster): count for name, cluster, count in counted if name}
     totals: Counter[str] = Counter()
     for (name, _), count in counts.items():
         totals[name] += count
-    clusters = [summary.cluster for summary in run.cluster_summaries()]
+    clusters = [summary.cluster for summary in run.shown_clusters()]
     table = {
         name: [counts.get((name, cluster.pk), 0) for cluster in clusters]
         for name, _ in totals.most_common(MOST_LABELS)

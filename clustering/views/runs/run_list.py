@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, OuterRef, Q, Subquery
+from django.db.models import Count, Exists, F, OuterRef, Q, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -24,7 +24,12 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
     dataset = Dataset.fetch(request.user, dataset_id)
     runs = Run.objects.filter(series__dataset=dataset).select_related("series").order_by("-created_at")
     listed = runs.annotate(
-        found_count=Count("found", filter=Q(found__label__isnull=False), distinct=True),
+        found_count=Count(
+            "found",
+            filter=Q(found__label__isnull=False)
+            & (Q(found__size=0) | Q(found__size__gt=F("found__outliers"))),
+            distinct=True,
+        ),
         correction_count=Count("corrections", filter=Q(corrections__undone_at=None), distinct=True),
         is_scheduled=Exists(
             Job.objects.filter(run=OuterRef("pk"), kind__in=RUN_KINDS).exclude(schedule=None)

@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
+from clustering.distances import distance_to_edit
 from clustering.engine.settings import MAX_K, Settings
 from clustering.errors import validation_sentence
 from clustering.models.filters import TrackFilter
@@ -38,6 +39,10 @@ class ScheduleForm(PageForm):
     k = forms.IntegerField(
         label="Number of clusters", min_value=1, max_value=MAX_K, widget=forms.NumberInput(AUTOMATIC)
     )
+    tolerance = forms.CharField(widget=forms.TextInput({"placeholder": "Automatic, or such as 500m"}))
+    min_tracks = forms.IntegerField(
+        label="Fewest tracks of a route", min_value=2, widget=forms.NumberInput(AUTOMATIC)
+    )
     filter = forms.CharField(widget=forms.Select)
     method = forms.ChoiceField(choices=[("fused", "Fused (recommended)"), ("paper", "As published")])
     seed = forms.IntegerField(min_value=0)
@@ -52,6 +57,7 @@ class ScheduleForm(PageForm):
         window = config.filter.last_days
         own = {"minute": config.when.at.minute, "last_days": window and f"{window:.15g}"}
         own["filter"] = config.filter.without_window().model_dump_json()
+        own["tolerance"] = distance_to_edit(config.settings.tolerance)
         form = cls(initial=dict(config) | dict(config.when) | dict(config.settings) | own, auto_id=False)
         choices = {each.model_dump_json(): str(each) for each in filters if each.stored()}
         form.fields["filter"].widget.choices = [("", "None"), *choices.items()]

@@ -1,0 +1,141 @@
+"""Finds the routes among some tracks: first those between places, then flows among the tracks that are left."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from clustering.engine.recipes import Recipe
+from clustering.engine.routes.grouping import PAIR_SAMPLE, REGION_SAMPLE, between_places, in_flows, medoid
+from clustering.engine.routes.line_distances import distances_along, segments_of
+from clustering.engine.routes.paths import Paths
+from clustering.engine.routes.places import NO_PLACE, Places, find_places
+from clustering.engine.routes.route_map import Route, RouteMap
+from clustering.engine.routes.rules import RouteRules
+from clustering.engine.settings import MAX_K
+from clustering.engine.stages import Progress
+from clustering.tracks.arrays import Array
+
+EXEMPLARS = 40
+# A route may start from this few whole tracks, if fragments bring it up to `min_tracks`.
+FEWEST_WHOLE = 3
+# A group is fragments of a route that has this many times its tracks, if most of its first few lie along that:
+# within this share of a place's radius or, for a flow, of the distance that one fragment is allowed.
+FRAGMENT_RATIO, PROBES = 2, 9
+PLACE_SHARE, FLOW_SHARE = 1 / 3, 0.75
+# Grouping sees samples, so the tracks that are left over get further rounds.
+ROUNDS = 4
+
+
+def find_routes(
+    paths: Paths,
+    rules: RouteRules,
+    recipe: Recipe,
+    seed: int,
+    progress: Progress,
+    earlier: Array | None = None,
+) -> tuple[RouteMap, Array]:
+    """The routes, and each track's match. `earlier` (n,) is each track's cluster in an earlier run, or -1."""
+    order = paths.steady_order(seed)
+    paths = paths.take(order)
+    search = _Search(paths, rules)
+    before = np.full(len(search.paths), -1)
+    before[: len(paths)] = -1 if earlier is None else earlier[order]
+    for done in range(ROUNDS):
+        count, search.was_sampled = len(search.routes), False
+        search.add(between_places(search.paths, search.ends, search.left, rules))
+        progress(1 - 0.5 ** (done + 1))
+        search.add(in_flows(search.paths, search.left, rules, recipe, before), are_flows=True)
+        if len(search.routes) == count or not search.was_sampled:
+            break
+    route_map, matches = _without_rare_routes(search.routes, search.places, paths, rules)
+    return route_map, matches[np.argsort(order)]
+
+
+class _Search:
+    """The routes so far, and the tracks that they have `left`."""
+
+    def __init__(self, paths: Paths, rules: RouteRules) -> None:
+        self.count, self.places = len(paths), find_places(paths, rules)
+        # To ignore direction, each track takes part both ways, and a route's reverse is dropped.
+        self.paths = paths.with_reverses() if rules.either_direction else paths
+        self.rules, self.ends = rules, self.places.of(self.paths, rules)
+        self.routes: list[Route] = []
+        # For each route: its size, its length and its start.
+        self.outlines = np.empty((0, 5))
+        self.left, self.was_sampled = np.arange(len(self.paths)), False
+
+    def add(self, samples: Iterable[list[Array]], *, are_flows: bool = False) -> None:
+        """Makes a route of each group that is large enough, and not just fragments of a larger one."""
+        fewest, known = min(FEWEST_WHOLE, self.rules.min_tracks), len(self.routes)
+        is_taken = np.zeros(self.count, bool)
+        groups = []
+        for sample in samples:
+            groups += [group for group in sample if len(group) >= fewest]
+            self.was_sampled |= sum(map(len, sample)) == (REGION_SAMPLE if are_flows else PAIR_SAMPLE)
+        for group in sorted(groups, key=len, reverse=True):
+            if 2 * is_taken[group % self.count].sum() > len(group):
+                continue
+            route = self._route(group)
+            if not self._is_fragments(route, are_flows):
+                self.routes.append(route)
+                self.outlines = np.vstack([self.outlines, [route.size, route.length, *route.exemplars[0, 0]]])
+                is_taken[group % self.count] = True
+        if new := self.routes[known:]:
+            self.left = self.left[~is_taken[self.left % self.count]]
+            matches = RouteMap.of(new, self.places, self.rules).match(self.paths.take(self.left))
+            self.left = self.left[matches["outlier_score"] > 1]
+
+    def _route(self, group: Array) -> Route:
+        centre = group[medoid(self.paths.take(group[:PAIR_SAMPLE]))]
+        exemplars = self.paths.points[np.r_[centre, group[group != centre][: EXEMPLARS - 1]]]
+        start, end = (_usual_place(places) for places in self.ends[group].T)
+        return Route(
+            exemplars, segments_of(exemplars), (start, end), len(group), float(self.paths.lengths[centre])
+        )
+
+    def _is_fragments(self, route: Route, is_flow: bool) -> bool:
+        rules, length, probes = self.rules, np.array(route.length), route.exemplars[:PROBES]
+        near = (
+            FLOW_SHARE * rules.fragment_distance(length)
+            if is_flow
+            else PLACE_SHARE * rules.place_radius(length)
+        )
+        sizes, lengths, starts = self.outlines[:, 0], self.outlines[:, 1], self.outlines[:, 2:]
+        could_hold = (
+            (sizes >= FRAGMENT_RATIO * route.size)
+            & (rules.least_cover * lengths < length)
+            & (length < lengths)
+        )
+        could_hold &= np.linalg.norm(starts - probes[0, 0], axis=1) < lengths
+        return any(
+            distances_along(probes[:1], larger.segments[:1])[0] < rules.corridor(length)
+            and np.median(distances_along(probes, larger.segments)) < near
+            for larger in map(self.routes.__getitem__, np.flatnonzero(could_hold))
+        )
+
+
+def _usual_place(places: Array) -> int:
+    values, counts = np.unique(places, return_counts=True)
+    return int(values[counts.argmax()]) if 2 * counts.max() > len(places) else NO_PLACE
+
+
+def _without_rare_routes(
+    routes: list[Route], places: Places, paths: Paths, rules: RouteRules
+) -> tuple[RouteMap, Array]:
+    """Matches every track, and drops the routes that then have too few."""
+    route_map = RouteMap.of(routes, places, rules)
+    matches = route_map.match(paths)
+    sizes = np.bincount(matches["route"], matches["outlier_score"] <= 1, len(routes))[: len(routes)]
+    is_kept = sizes >= rules.min_tracks
+    is_kept[np.argsort(-sizes, kind="stable")[MAX_K:]] = False
+    if is_kept.all():
+        return route_map, matches
+    route_map = RouteMap.of(
+        [route for route, kept in zip(routes, is_kept, strict=True) if kept], places, rules
+    )
+    # The last stands for no runner-up.
+    numbers = np.r_[np.where(is_kept, is_kept.cumsum() - 1, -2), -1]
+    matches["route"], matches["runner_up"] = numbers[matches["route"]], numbers[matches["runner_up"]]
+    orphans = np.flatnonzero((matches["route"] == -2) | (matches["runner_up"] == -2))
+    matches[orphans] = route_map.match(paths.take(orphans))
+    return route_map, matches

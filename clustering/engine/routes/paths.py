@@ -1,0 +1,63 @@
+"""Tracks as short lines in metres from the Earth's centre, and the distances between them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from clustering.engine.linear_algebra import squared_distances
+from clustering.tracks.arrays import Array
+
+# Lengths divide, so a track that never moves counts as this long, in metres.
+SHORTEST = 0.01
+
+
+@dataclass(frozen=True)
+class Paths:
+    points: Array  # (n, points, 3), about equally far apart
+    paces: Array  # (n, 2) the speed at the start and at the end, over the cruising speed
+    lengths: Array  # (n,)
+
+    @classmethod
+    def of(cls, points: Array, paces: Array) -> Self:
+        return cls(np.ascontiguousarray(points), paces, lengths_of(points))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def take(self, rows: Array | slice) -> Self:
+        return type(self)(self.points[rows], self.paces[rows], self.lengths[rows])
+
+    def reversed(self) -> Self:
+        return type(self)(self.points[:, ::-1].copy(), self.paces[:, ::-1].copy(), self.lengths)
+
+    def with_reverses(self) -> Self:
+        """Track `i`, and then its reverse as `i + n`."""
+        both = (vars(self), vars(self.reversed()))
+        return type(self)(**{name: np.concatenate([each[name] for each in both]) for name in both[0]})
+
+    def steady_order(self, seed: int) -> Array:
+        """A random order in which any two tracks come the same way round, whichever others there are."""
+        bits = np.ascontiguousarray(self.points).view(np.uint64).reshape(len(self), -1)
+        factors = np.random.default_rng(seed).integers(0, 2**63, bits.shape[1], np.uint64) * np.uint64(
+            2
+        ) + np.uint64(1)
+        return np.argsort(bits @ factors, kind="stable")
+
+    def separations(self) -> Array:
+        """(n, n) the root mean square distance between two tracks, point by point."""
+        flat = (self.points - self.points[0, 0]).reshape(len(self), -1)
+        distances: Array = np.sqrt(squared_distances(flat, flat) / self.points.shape[1])
+        return distances
+
+
+def end_paces(velocity: Array) -> Array:
+    speeds = np.abs(velocity)
+    paces: Array = speeds[:, [0, -1]] / np.maximum(np.quantile(speeds, 0.75, axis=1, keepdims=True), 1e-9)
+    return paces
+
+
+def lengths_of(points: Array) -> Array:
+    steps = np.diff(points, axis=1)
+    lengths: Array = np.maximum(np.sqrt(np.einsum("npd,npd->np", steps, steps)).sum(axis=1), SHORTEST)
+    return lengths

@@ -1,0 +1,105 @@
+"""The routes that were found, and how any track is matched to one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from clustering.engine.fitted import Fitted
+from clustering.engine.matches import MATCH
+from clustering.engine.parallel import map_chunks
+from clustering.engine.routes.line_distances import FAR, RouteTable, TrackTable, match_routes, segments_of
+from clustering.engine.routes.paths import Paths, lengths_of
+from clustering.engine.routes.places import NO_PLACE, REACH, Places
+from clustering.engine.routes.rules import RouteRules
+from clustering.tracks.arrays import Array
+
+# The outlier score of every track where there is no route to measure it against.
+NO_ROUTE_SCORE = 2
+
+
+class Route(NamedTuple):
+    # The points of some of its tracks, the representative first.
+    exemplars: Array
+    segments: Array
+    # The places where it starts and ends, or NO_PLACE.
+    ends: tuple[int, int]
+    size: int
+    length: float
+
+
+class RouteMap(Fitted):
+    rules: RouteRules
+    places: Places
+    ends: Array  # (routes, 2)
+    sizes: Array  # (routes,)
+    exemplars: Array  # those of route r are `exemplars[offsets[r]:offsets[r + 1]]`
+    offsets: Array
+
+    @classmethod
+    def of(cls, routes: Sequence[Route], places: Places, rules: RouteRules) -> Self:
+        return cls(
+            rules=rules,
+            places=places,
+            ends=np.array([route.ends for route in routes], int).reshape(-1, 2),
+            sizes=np.array([route.size for route in routes], int),
+            exemplars=np.concatenate([route.exemplars for route in routes] or [np.empty((0, 2, 3))]),
+            offsets=np.cumsum([0, *(len(route.exemplars) for route in routes)]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def corridors(self) -> Array:
+        """For each route, how far from its representative its tracks may lie, in metres."""
+        return self.rules.corridor(lengths_of(self.exemplars[self.offsets[:-1]]))
+
+    def match(self, paths: Paths) -> Array:
+        """A `MATCH` for each track. With no routes, every track is an outlier of route 0."""
+        if not (len(self) and len(paths)):
+            return np.full(len(paths), np.array((0, -1, 0, NO_ROUTE_SCORE, 0, False), MATCH))
+        routes, rules = self._table(), self.rules
+
+        def one_way(some: Paths) -> Array:
+            reach = REACH * rules.place_radius(some.lengths)[:, None]
+            tracks = TrackTable(
+                some.points,
+                some.lengths,
+                self.places.of(some, rules),
+                rules.corridor(some.lengths),
+                rules.fragment_distance(some.lengths),
+                np.where(some.paces < rules.stopping_pace, reach, FAR),
+            )
+            match_routes(tracks, routes, matches := np.zeros(len(some), MATCH))
+            matches["is_flow"] = (self.ends == NO_PLACE).any(axis=1)[matches["route"]]
+            return matches
+
+        def chunk(rows: slice) -> Array:
+            forward = one_way(paths.take(rows))
+            if not rules.either_direction:
+                return forward
+            back = one_way(paths.take(rows).reversed())
+            is_nearer = (back["cost"] == forward["cost"]) & (back["outlier_score"] < forward["outlier_score"])
+            return np.where((back["cost"] < forward["cost"]) | is_nearer, back, forward)
+
+        return np.concatenate(map_chunks(chunk, len(paths), 250))
+
+    def _table(self) -> RouteTable:
+        rules, points = self.rules, self.exemplars[self.offsets[:-1]]
+        middles = points.mean(axis=1)
+        return RouteTable(
+            points,
+            lengths_of(points),
+            self.ends,
+            self.corridors(),
+            middles,
+            np.linalg.norm(points - middles[:, None], axis=2).max(axis=1),
+            # This depends on a route's own size alone, so that far-away routes do not bear on it.
+            rules.rarity_cost * np.log(1 + 1000 / self.sizes),
+            segments_of(self.exemplars),
+            self.offsets,
+            rules.end_cost,
+            rules.length_cost,
+            rules.offset_cost,
+            rules.least_cover,
+        )
