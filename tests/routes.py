@@ -47,6 +47,13 @@ def traffic(sizes, *, seed=0, prefix="ship", **where):
     return Tracks.from_parts(parts, ids, [{"route": f"r{route}"} for route in routes]), routes
 
 
+def scribbles(count):
+    """Samples of tracks that wander at random, so that no two are alike."""
+    random = np.random.default_rng(1)
+    steps = random.normal(0, 2500, (count, 20)) + 1j * random.normal(0, 2500, (count, 20))
+    return [track_along(corners, random, count=90) for corners in np.cumsum(steps, axis=1)]
+
+
 def as_csv(tracks):
     text = io.StringIO()
     writer = csv.writer(text)

@@ -72,7 +72,8 @@ def upgraded(stored: Arrays, settings: Settings) -> dict[str, Any]:
         "match": take("match"),
         "shape": take("shape", "centre") | {"weights": take("shape")},
         "temporal": {
-            "scaling": take("temporal", "mean", "low", "range", "longest"),
+            "scaling": take("temporal", "mean")
+            or take("temporal", "low", "range", "longest") | {"steps": 32},
             "weights": take("temporal"),
         },
         "fusion": {

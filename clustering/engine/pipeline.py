@@ -51,7 +51,7 @@ def cluster(
         partition = _partition(
             encoded["features"], matches, encoder, progress_between(progress, 0.7, 1), before
         )
-        return flatten([screen and screen.model_dump(), matches, partition.model_dump()])
+        return flatten([screen.model_dump() if screen else None, matches, partition.model_dump()])
 
     screen, matches, partition = unflatten(run_stage("kmeans", work))
     given = np.argsort(order)

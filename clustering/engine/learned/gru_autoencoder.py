@@ -15,6 +15,8 @@ from clustering.engine.stages import Progress
 from clustering.tracks.arrays import Array
 
 STEPS = 16
+# Padded tracks share one clock, which is made fine enough to leave the median track this many steps.
+MEDIAN_STEPS, MOST_PADDED_STEPS = 24, 96
 
 
 class GruAutoencoder(Autoencoder):
@@ -119,14 +121,17 @@ class Padding(Fitted):
     low: Array  # (channels,)
     range: Array  # (channels,)
     longest: float  # seconds
+    steps: int
 
     @classmethod
     def fit(cls, values: Array, durations: Array) -> Self:
         low, high = np.quantile(values, [0.001, 0.999], axis=(0, 1))
-        return cls(low=low, range=np.maximum(high - low, 1e-6), longest=np.quantile(durations, 0.99))
+        median, longest = np.quantile(durations, [0.5, 0.99])
+        steps = int(np.clip(MEDIAN_STEPS * longest / median, 2 * STEPS, MOST_PADDED_STEPS))
+        return cls(low=low, range=np.maximum(high - low, 1e-6), longest=longest, steps=steps)
 
     def transform(self, values: Array, durations: Array) -> Array:
-        shares = np.linspace(0, self.longest, 2 * STEPS) / durations[:, None]
+        shares = np.linspace(0, self.longest, self.steps) / durations[:, None]
         steps = (np.minimum(shares, 1) * (values.shape[1] - 1)).round().astype(int)
         scaled = (np.take_along_axis(values, steps[..., None], axis=1) - self.low) / self.range
         inputs: Array = scaled * (shares <= 1)[..., None]

@@ -1,6 +1,7 @@
 """Groups of tracks that may be routes: those between the same two places, and flows that have no such places."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.cluster.hierarchy import average, fcluster
@@ -26,6 +27,8 @@ PAIR_SAMPLE, REGION_SAMPLE = 300, 1500
 POINTWISE = 1.2
 # A flow stays whole if this share of its tracks is within the corridor.
 TIGHT_SHARE = 0.9
+# Flows nearer than this share of their length are one.
+LEAST_LANE_SHARE = 0.015
 FEWEST_FOR_K_MEANS = 30
 REGION_NEIGHBOURS = 15
 ENDS_WEIGHT = 0.5
@@ -49,7 +52,9 @@ def in_flows(
             continue
         features = _regional_features(paths.points[sample], recipe.fused_size)
         partition = KMeansPartition.fit(features, None, recipe, ignore_progress, earlier[sample])
-        groups = [sample[group] for group in groups_of(partition.assign(features)["label"])]
+        groups = _distinct(
+            paths, [sample[group] for group in groups_of(partition.assign(features)["label"])], rules
+        )
         yield [
             part
             for group in groups
@@ -69,6 +74,16 @@ def _linked(paths: Paths, rows: Array, rules: RouteRules) -> list[Array]:
     allowed = POINTWISE * rules.corridor((some.lengths[:, None] + some.lengths) / 2)
     tree = average(squareform(some.separations() / allowed, checks=False))
     return [rows[group] for group in groups_of(fcluster(tree, 1, "distance"))]
+
+
+def _distinct(paths: Paths, groups: list[Array], rules: RouteRules) -> list[Array]:
+    """K-means knows no metres, so this joins the groups whose mean lines are all but the same."""
+    means = Paths.of(
+        np.array([paths.points[group].mean(axis=0) for group in groups]), np.ones((len(groups), 2))
+    )
+    same = _linked(means, np.arange(len(groups)), replace(rules, corridor_share=LEAST_LANE_SHARE))
+    # Sorted rows are in the random order again.
+    return [np.sort(np.concatenate([groups[i] for i in each])) for each in same]
 
 
 def _is_tight(group: Paths, rules: RouteRules) -> bool:

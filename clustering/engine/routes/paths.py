@@ -10,6 +10,7 @@ from clustering.tracks.arrays import Array
 
 # Lengths divide, so a track that never moves counts as this long, in metres.
 SHORTEST = 0.01
+MOST_WINDING = 1.3
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ def end_paces(velocity: Array) -> Array:
 
 
 def lengths_of(points: Array) -> Array:
-    steps = np.diff(points, axis=1)
-    lengths: Array = np.maximum(np.sqrt(np.einsum("npd,npd->np", steps, steps)).sum(axis=1), SHORTEST)
+    """Metres along each track, but little more than its extent, or a scribble would be allowed to match anything."""
+    steps, offsets = np.diff(points, axis=1), points - points.mean(axis=1, keepdims=True)
+    along = np.sqrt(np.einsum("npd,npd->np", steps, steps)).sum(axis=1)
+    extents = 2 * np.sqrt(np.einsum("npd,npd->np", offsets, offsets).max(axis=1))
+    lengths: Array = np.maximum(np.minimum(along, MOST_WINDING * extents), SHORTEST)
     return lengths

@@ -47,16 +47,13 @@ class RouteMap(Fitted):
             offsets=np.cumsum([0, *(len(route.exemplars) for route in routes)]),
         )
 
-    def __len__(self) -> int:
-        return len(self.sizes)
-
     def corridors(self) -> Array:
         """For each route, how far from its representative its tracks may lie, in metres."""
         return self.rules.corridor(lengths_of(self.exemplars[self.offsets[:-1]]))
 
     def match(self, paths: Paths) -> Array:
         """A `MATCH` for each track. With no routes, every track is an outlier of route 0."""
-        if not (len(self) and len(paths)):
+        if not (len(self.sizes) and len(paths)):
             return np.full(len(paths), np.array((0, -1, 0, NO_ROUTE_SCORE, 0, False), MATCH))
         routes, rules = self._table(), self.rules
 

@@ -30,8 +30,8 @@ class RouteRules:
     # Costs, as shares, that choose between routes: for each end that is not the route's, for the
     # logarithm of the two lengths' ratio, and for the logarithm of a route's rarity.
     end_cost: float = 0.01
-    length_cost: float = 0.02
-    rarity_cost: float = 0.003
+    length_cost: float = 0.005
+    rarity_cost: float = 0.002
     # What the distance from the representative counts for, beside that from the nearest exemplar.
     offset_cost: float = 0.25
 

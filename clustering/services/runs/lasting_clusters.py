@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from clustering.engine.analysis.correspondence import corresponding_clusters
-from clustering.models import Cluster, Run, RunCluster
+from clustering.models import Cluster, CorrectedTrack, Correction, Run, RunCluster
 from clustering.services.lineage import NOWHERE, Lineage, RunRows
 from clustering.tracks.arrays import Array
 
@@ -34,7 +34,13 @@ def lasting_clusters(run: Run, rows: RunRows, earlier: Lineage | None) -> list[C
 def _earlier_labellings(earlier: Lineage, rows: RunRows) -> Iterator[Array]:
     """Yields each row's earlier cluster number under several definitions, in the order that matching tries them."""
     # First, only tracks that no correction moved, so that a large split-off part cannot take the cluster's name.
-    yield np.where((earlier.cluster == earlier.machine) & ~earlier.was_outlier, earlier.cluster, NOWHERE)
+    # Nor can the tracks that were merged into it, even where that run's engine had put them there itself.
+    merges = CorrectedTrack.objects.filter(
+        correction__run=earlier.run, correction__kind=Correction.Kind.MERGE, correction__undone_at=None
+    )
+    is_own = (earlier.cluster == earlier.machine) & ~earlier.was_outlier
+    is_own[earlier.rows_of(list(merges.values_list("track", flat=True)))] = False
+    yield np.where(is_own, earlier.cluster, NOWHERE)
     # Then the corrected clusters: the engine may now find one that a user made.
     yield np.where(earlier.was_outlier, NOWHERE, earlier.cluster)
     # Then the engine's own clusters, so that one that was merged away is matched and can be merged again.

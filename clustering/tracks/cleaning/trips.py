@@ -85,6 +85,7 @@ def split_by_range(
     if rule == "colony":
         centres = np.array([each.centre for each in ranges])
         at_home = np.linalg.norm(motion.points - centres[owners], axis=1) <= radius[owners]
+        at_home &= motion.timed[owners]
         still = at_home & np.roll(at_home, 1) & ~first
         # One fix at home is enough to end a trip.
         first |= np.roll(at_home & ~still, 1)
