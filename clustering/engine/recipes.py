@@ -57,7 +57,8 @@ KINEMATICS_WEIGHTS = {
 PAPER = Recipe(
     drawing="stretched",
     sequence="padded",
-    weights={"surf": 1, "gru": 1},
+    # The paper gives no scaling. At equal weight, the weaker SURF code would drown the other.
+    weights={"surf": 0.3, "gru": 1},
     soft_matching=False,
     keep_distances=False,
     refine=False,

@@ -7,7 +7,7 @@ import numpy as np
 from clustering.engine.recipes import Recipe
 from clustering.engine.routes.grouping import PAIR_SAMPLE, REGION_SAMPLE, between_places, in_flows, medoid
 from clustering.engine.routes.line_distances import distances_along, segments_of
-from clustering.engine.routes.paths import Paths
+from clustering.engine.routes.paths import Paths, heading_agreement
 from clustering.engine.routes.places import NO_PLACE, Places, find_places
 from clustering.engine.routes.route_map import Route, RouteMap
 from clustering.engine.routes.rules import RouteRules
@@ -22,6 +22,8 @@ FEWEST_WHOLE = 3
 # within this share of a place's radius or, for a flow, of the distance that one fragment is allowed.
 FRAGMENT_RATIO, PROBES = 2, 9
 PLACE_SHARE, FLOW_SHARE = 1 / 3, 0.75
+# Tracks that wander at random can lie close by chance, but they do not head the same way.
+LEAST_HEADING_AGREEMENT = 0.55
 # Grouping sees samples, so the tracks that are left over get further rounds.
 ROUNDS = 4
 
@@ -76,7 +78,10 @@ class _Search:
             if 2 * is_taken[group % self.count].sum() > len(group):
                 continue
             route = self._route(group)
-            if not self._is_fragments(route, are_flows):
+            is_coherent = (
+                self.rules.tolerance or heading_agreement(route.exemplars) >= LEAST_HEADING_AGREEMENT
+            )
+            if is_coherent and not self._is_fragments(route, are_flows):
                 self.routes.append(route)
                 self.outlines = np.vstack([self.outlines, [route.size, route.length, *route.exemplars[0, 0]]])
                 is_taken[group % self.count] = True

@@ -40,10 +40,8 @@ class Paths:
     def steady_order(self, seed: int) -> Array:
         """A random order in which any two tracks come the same way round, whichever others there are."""
         bits = np.ascontiguousarray(self.points).view(np.uint64).reshape(len(self), -1)
-        factors = np.random.default_rng(seed).integers(0, 2**63, bits.shape[1], np.uint64) * np.uint64(
-            2
-        ) + np.uint64(1)
-        return np.argsort(bits @ factors, kind="stable")
+        factors = np.random.default_rng(seed).integers(0, 2**64, bits.shape[1], np.uint64)
+        return np.argsort(bits @ (factors | np.uint64(1)), kind="stable")
 
     def separations(self) -> Array:
         """(n, n) the root mean square distance between two tracks, point by point."""
@@ -56,6 +54,14 @@ def end_paces(velocity: Array) -> Array:
     speeds = np.abs(velocity)
     paces: Array = speeds[:, [0, -1]] / np.maximum(np.quantile(speeds, 0.75, axis=1, keepdims=True), 1e-9)
     return paces
+
+
+def heading_agreement(points: Array) -> float:
+    """The mean cosine between the first track's steps and another's, for the median other."""
+    steps = np.diff(points, axis=1)
+    headings = steps / np.maximum(np.linalg.norm(steps, axis=2, keepdims=True), 1e-9)
+    cosines = np.einsum("npd,pd->n", headings, headings[0]) / headings.shape[1]
+    return float(np.median(cosines[1:] if len(cosines) > 1 else cosines))
 
 
 def lengths_of(points: Array) -> Array:

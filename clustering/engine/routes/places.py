@@ -14,6 +14,7 @@ NO_PLACE = -1
 FEWEST_ENDS = 4
 # An end belongs to a place up to this many radii away.
 REACH = 2
+NEAREST_PEAKS = 8
 # A place has this many times the ends of the ring around it, out to so many radii, unless it has plenty.
 CONTRAST, RING, PLENTY = 1, 5, 25
 # A peak is two-way if at least this share of its ends are starts, and this share are arrivals.
@@ -21,16 +22,20 @@ TWO_WAY = 0.2
 
 
 class Places(Fitted):
-    peaks: Array  # (m, 3)
+    peaks: Array  # (m, 3), the densest first
     # The place of each peak. A one-way peak beside a denser one is the same place: there, say, coverage
     # often begins just after takeoff.
     numbers: Array
 
     def of(self, paths: Paths, rules: RouteRules) -> Array:
         """(n, 2) the place where each track starts and where it ends, or NO_PLACE."""
-        distances, nearest = KDTree(self.peaks).query(paths.points[:, [0, -1]])
-        is_near = distances <= REACH * rules.place_radius(paths.lengths)[:, None]
-        return np.where(is_near, np.r_[self.numbers, NO_PLACE][nearest], NO_PLACE)
+        distances, near = KDTree(self.peaks).query(paths.points[:, [0, -1]], NEAREST_PEAKS)
+        radii, missing = rules.place_radius(paths.lengths)[:, None], len(self.peaks)
+        # To a long track, the small places that short tracks make are one: the densest of them.
+        densest = np.where(distances <= radii[..., None], near, missing).min(axis=2)
+        nearest = np.where(distances[..., 0] <= REACH * radii, near[..., 0], missing)
+        places: Array = np.r_[self.numbers, NO_PLACE][np.where(densest < missing, densest, nearest)]
+        return places
 
 
 def find_places(paths: Paths, rules: RouteRules) -> Places:
