@@ -41,7 +41,10 @@ class GruAutoencoder(Autoencoder):
 
     def loss(self, inputs: Tensor) -> Tensor:
         repeated = self.encode(inputs)[:, None].expand(-1, inputs.shape[1], -1)
-        return nn.functional.mse_loss(self.output(self.decoder(repeated)[0]), inputs)
+        outputs = self.output(self.decoder(repeated)[0])
+        # Padding is masked, or the code would be spent on when each track ends.
+        masked = outputs if self.pooled else outputs * inputs.any(2, keepdim=True)
+        return nn.functional.mse_loss(masked, inputs)
 
 
 def _knots(sequences: Array) -> Array:

@@ -64,8 +64,8 @@ def test_a_trip_continues_across_overlapping_uploads():
     assert built.report([0]).set_aside == []
     report = built.report([1])
     assert (
-        report.summary()
-        == "Read 101 rows and kept 81 in 1 track of 1 object. Trips run from stop to stop. Set aside 20: duplicate (20)."
+        report.summary() == "Read 101 rows and kept 81 in 1 track of 1 object. Trips run from stop to stop. "
+        "Set aside 20: duplicate (20)."
     )
     assert [(one.file, one.line) for one in report.set_aside[0].examples[:2]] == [
         ("tue.csv", 2),
