@@ -20,8 +20,8 @@ Loader = Callable[[list[str]], Sequence[Positions]]
 
 # The rule is picked from about this many rows, of whole objects, and the rest are read this many at a time.
 SAMPLE_ROWS, LOADED_ROWS = 100_000, 300_000
-# Terminals are sought only if at least this share of the sample's trips turn back.
-TURNING_SHARE = 0.02
+# Terminals are sought only if the objects that turn back repeatedly do so this often for each trip in the sample.
+TURNING_SHARE = 0.05
 LAYOVER_S = 90
 # A migrant reports at most this often, over at least this long, and is in a range for this share of the time.
 MIGRANT_INTERVAL_S, MIGRANT_RECORD_S, RESIDENT_SHARE = 600, 120 * DAY_S, 0.4
@@ -100,7 +100,8 @@ def _has_shuttles(sample: Iterable[Recordings]) -> bool:
     turns = trips = 0
     for batch in sample:
         first, _ = split_at_stops(batch.motion, batch.thresholds, batch.named_trips)
-        turns += len(find_turns(batch.motion, batch.thresholds, first).rows)
+        counts = np.bincount(batch.motion.recording[find_turns(batch.motion, batch.thresholds, first).rows])
+        turns += int(counts[counts > 1].sum())
         trips += int(np.count_nonzero(first[:-1] & ~first[1:]))
     return turns > TURNING_SHARE * trips
 
