@@ -61,7 +61,7 @@ def main():
         routes, truth = [route(random, hubs) for _ in sizes], np.repeat(np.arange(len(sizes)), sizes)
         tracks = Tracks.from_parts([recording(routes[n], noise, random) for n in truth], [""] * len(truth))
         chosen = pipeline.cluster(tracks, Settings())
-        given = pipeline.regroup(chosen.features, chosen.order, chosen.model, Settings(k=len(sizes)))
+        given = pipeline.regroup(chosen.features, chosen.matches, chosen.order, chosen.model, len(sizes))
         scores = [label_scores(truth, result.labels)["ari"] for result in (given, chosen)]
         own = chosen.labels == np.bincount(chosen.labels[truth == 0]).argmax()
         smallest = f"{(own & (truth == 0)).sum()} of {own.sum()}"
