@@ -1,7 +1,7 @@
 """What differs between the methods, and between the meanings of "alike". docs/method.md gives the reasons."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from clustering.engine.settings import Settings
@@ -57,7 +57,7 @@ KINEMATICS_WEIGHTS = {
 PAPER = Recipe(
     drawing="stretched",
     sequence="padded",
-    # The paper gives no scaling. At equal weight, the weaker SURF code would drown the other.
+    # The paper gives no scaling. At equal weight, the code that suits the question less drowns the other.
     weights={"surf": 0.3, "gru": 1},
     soft_matching=False,
     keep_distances=False,
@@ -92,7 +92,9 @@ FUSED = {
 
 
 def recipe_for(settings: Settings) -> Recipe:
-    return PAPER if settings.method == "paper" else FUSED[settings.by]
+    if settings.method == "fused":
+        return FUSED[settings.by]
+    return replace(PAPER, weights={"surf": 1, "gru": 0.3}) if settings.by == "shape" else PAPER
 
 
 FEATURE_SET_TITLES = {

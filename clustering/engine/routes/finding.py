@@ -22,7 +22,8 @@ FEWEST_WHOLE = 3
 # within this share of a place's radius or, for a flow, of the distance that one fragment is allowed.
 FRAGMENT_RATIO, PROBES = 2, 9
 PLACE_SHARE, FLOW_SHARE = 1 / 3, 0.75
-# Tracks that wander at random can lie close by chance, but they do not head the same way.
+# Tracks that wander at random can lie close by chance, but they do not head the same way. The fewer
+# they are, the better they must agree: this much, plus the inverse of their number.
 LEAST_HEADING_AGREEMENT = 0.55
 # Grouping sees samples, so the tracks that are left over get further rounds.
 ROUNDS = 4
@@ -78,10 +79,7 @@ class _Search:
             if 2 * is_taken[group % self.count].sum() > len(group):
                 continue
             route = self._route(group)
-            is_coherent = (
-                self.rules.tolerance or heading_agreement(route.exemplars) >= LEAST_HEADING_AGREEMENT
-            )
-            if is_coherent and not self._is_fragments(route, are_flows):
+            if self._is_coherent(route) and not self._is_fragments(route, are_flows):
                 self.routes.append(route)
                 self.outlines = np.vstack([self.outlines, [route.size, route.length, *route.exemplars[0, 0]]])
                 is_taken[group % self.count] = True
@@ -97,6 +95,10 @@ class _Search:
         return Route(
             exemplars, segments_of(exemplars), (start, end), len(group), float(self.paths.lengths[centre])
         )
+
+    def _is_coherent(self, route: Route) -> bool:
+        least = LEAST_HEADING_AGREEMENT + 1 / max(route.size, FEWEST_WHOLE)
+        return bool(self.rules.tolerance) or heading_agreement(route.exemplars) >= least
 
     def _is_fragments(self, route: Route, is_flow: bool) -> bool:
         rules, length, probes = self.rules, np.array(route.length), route.exemplars[:PROBES]

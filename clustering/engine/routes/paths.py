@@ -58,7 +58,8 @@ def end_paces(velocity: Array) -> Array:
 
 def heading_agreement(points: Array) -> float:
     """The mean cosine between the first track's steps and another's, for the median other."""
-    steps = np.diff(points, axis=1)
+    # Long steps, between the means of several points, rise above GPS noise.
+    steps = np.diff([part.mean(axis=1) for part in np.array_split(points, 8, axis=1)], axis=0).swapaxes(0, 1)
     headings = steps / np.maximum(np.linalg.norm(steps, axis=2, keepdims=True), 1e-9)
     cosines = np.einsum("npd,pd->n", headings, headings[0]) / headings.shape[1]
     return float(np.median(cosines[1:] if len(cosines) > 1 else cosines))

@@ -121,6 +121,14 @@ def test_a_crowd_of_wanderers_makes_no_route_by_chance():
     assert found(scribbles(600)).k == 0
 
 
+def test_short_walks_are_routes_despite_gps_noise_as_long_as_their_steps():
+    random = np.random.default_rng(0)
+    walks = [track_along(route_corners(n) / 8, random, noise=50) for n in range(3) for _ in range(20)]
+    result = found(walks)
+    assert same_groups(result.labels, np.repeat(range(3), 20))
+    assert result.outliers.mean() < 0.05
+
+
 def test_by_shape_a_few_like_figures_stand_out_from_many_one_offs():
     result = found([*trips(route_corners(0), 8, np.random.default_rng(0)), *scribbles(60)], by="shape")
     assert result.k == 1
