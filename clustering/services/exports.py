@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import shapely
 from django.contrib.gis.db.models.functions import AsWKB
-from django.db.models import Q
+from django.db.models import F, Q
 
 from clustering.errors import InputError
 from clustering.formats.writers.result_rows import ResultRow
@@ -40,7 +40,8 @@ def export_run(run: Run, format_name: str, of: str) -> Export:
         raise InputError(f"The format must be one of {', '.join(FORMATS)} and settings.")
     if of not in ("tracks", "representatives"):
         raise InputError("An export is of tracks or of representatives.")
-    is_representative = Q(track__in=[summary.representative_id for summary in run.shown_clusters()])
+    shown = run.found.filter(size__gt=F("outliers"), representative__isnull=False)
+    is_representative = Q(track__in=shown.values("representative"))
     members = run.memberships.annotate(representative=is_representative).order_by("track")
     if of == "representatives":
         members = members.filter(is_representative)

@@ -171,8 +171,8 @@ export class RouteMap extends EventTarget {
     this.overlay.paint();
     const [shown, total] = [routes.shown, routes.total].map((count) => count?.toLocaleString("en"));
     const where = routes === this.whole ? "" : " in view";
-    const sample = `Showing a sample: ${shown} of ${total ?? "the"} routes${where}.${routes.shown && this.fills ? " Zoom in for more." : ""}`;
-    this.status.textContent = routes.shown < (routes.total ?? Infinity) ? sample : where && `Showing all ${total} routes in view.`;
+    const sample = `Showing a sample: ${shown} of ${total ?? "the"} tracks${where}.${routes.shown && this.fills ? " Zoom in for more." : ""}`;
+    this.status.textContent = routes.shown < (routes.total ?? Infinity) ? sample : where && `Showing all ${total} tracks in view.`;
   }
 
   /** Whether zooming in can fetch more routes. Only endpoints that send track keys support that. */

@@ -153,7 +153,7 @@ def test_two_people_correct_a_run_and_export_it(open_page, cast):
     press(ours, "Move")
     ours.get_by_label("Tick ship-2", exact=True).check()
     press(ours, "Mark as outliers")
-    expect_sizes(ours, 12, 12, 10, 2, 1)
+    expect_sizes(ours, 11, 12, 10, 2, 1)
     key(ours, "z")
     key(ours, "Control+z")
     expect_sizes(ours, 14, 12, 10)
@@ -238,7 +238,10 @@ def test_the_gallery_the_queue_by_keyboard_the_runs_and_deleting(open_page, cast
     expect(page.locator(".stages polyline")).to_have_count(3)
     flows = page.locator(".flow path title").all_text_contents()
     cells = page.locator(".matrix td[style]").all_inner_texts()
-    assert sum(int(text.split()[0]) for text in flows) == sum(int(text or 0) for text in cells) == len(tracks)
+    members = run.memberships.filter(outlier=False)
+    shared = first.memberships.filter(outlier=False, track__in=members.values("track"))
+    assert sum(int(text.split()[0]) for text in flows) == shared.count()
+    assert sum(int(text or 0) for text in cells) == members.count()
     assert_accessible(page)
 
     def delete(what_goes):

@@ -7,7 +7,7 @@ import numpy as np
 from clustering.engine.recipes import Recipe
 from clustering.engine.routes.grouping import PAIR_SAMPLE, REGION_SAMPLE, between_places, in_flows, medoid
 from clustering.engine.routes.line_distances import distances_along, segments_of
-from clustering.engine.routes.paths import Paths, heading_agreement
+from clustering.engine.routes.paths import Paths, headings_of
 from clustering.engine.routes.places import NO_PLACE, Places, find_places
 from clustering.engine.routes.route_map import Route, RouteMap
 from clustering.engine.routes.rules import RouteRules
@@ -22,9 +22,6 @@ FEWEST_WHOLE = 3
 # within this share of a place's radius or, for a flow, of the distance that one fragment is allowed.
 FRAGMENT_RATIO, PROBES = 2, 9
 PLACE_SHARE, FLOW_SHARE = 1 / 3, 0.75
-# Tracks that wander at random can lie close by chance, but they do not head the same way. The fewer
-# they are, the better they must agree: this much, plus the inverse of their number.
-LEAST_HEADING_AGREEMENT = 0.55
 # Grouping sees samples, so the tracks that are left over get further rounds.
 ROUNDS = 4
 
@@ -97,8 +94,10 @@ class _Search:
         )
 
     def _is_coherent(self, route: Route) -> bool:
-        least = LEAST_HEADING_AGREEMENT + 1 / max(route.size, FEWEST_WHOLE)
-        return bool(self.rules.tolerance) or heading_agreement(route.exemplars) >= least
+        """Tracks that wander at random can lie close by chance. The fewer they are, the better they must agree."""
+        headings = headings_of(route.exemplars)
+        least = self.rules.least_agreement + 1 / max(route.size, FEWEST_WHOLE)
+        return route.size == 1 or bool(self.rules.tolerance or np.median(headings[1:] @ headings[0]) >= least)
 
     def _is_fragments(self, route: Route, is_flow: bool) -> bool:
         rules, length, probes = self.rules, np.array(route.length), route.exemplars[:PROBES]

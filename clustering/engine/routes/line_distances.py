@@ -15,8 +15,8 @@ from clustering.tracks.arrays import Array
 STRIDE = 3
 # Only the likeliest routes for a track are compared with it exemplar by exemplar.
 SHORTLIST = 6
-# Within this ratio of lengths, a track is the whole of a flow that lacks a place.
-WHOLE_RATIO = 1.5
+# A track is the whole of a flow within this ratio of lengths, and above this mean cosine between headings.
+WHOLE_RATIO, WHOLE_AGREEMENT = 1.5, 0.75
 FAR = 1e30
 
 compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -24,6 +24,7 @@ compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 class TrackTable(NamedTuple):
     points: Array
+    headings: Array
     lengths: Array
     ends: Array  # (n, 2) places
     corridors: Array
@@ -34,6 +35,7 @@ class TrackTable(NamedTuple):
 
 class RouteTable(NamedTuple):
     points: Array  # of each representative
+    headings: Array
     lengths: Array
     ends: Array
     corridors: Array
@@ -159,8 +161,11 @@ def _fit(
     nearest, score = offset, offset / min(tracks.corridors[n], routes.corridors[r])
     for line in lines[1:]:
         nearest = min(nearest, _distance_along(points, line, nearest, work[0], work[1]))
-    is_as_long = 1 / WHOLE_RATIO < tracks.lengths[n] / routes.lengths[r] < WHOLE_RATIO
-    if _wrong_ends(tracks.ends[n], routes.ends[r]) == 0 or (is_as_long and routes.ends[r].min() == NO_PLACE):
+    if _wrong_ends(tracks.ends[n], routes.ends[r]) == 0 or (
+        routes.ends[r].min() == NO_PLACE
+        and 1 / WHOLE_RATIO < tracks.lengths[n] / routes.lengths[r] < WHOLE_RATIO
+        and (tracks.headings[n] * routes.headings[r]).sum() >= WHOLE_AGREEMENT
+    ):
         return nearest, score
     score = max(score, nearest / tracks.fragment_distances[n])
     # A track that comes to a stop away from the route was going somewhere else.

@@ -11,6 +11,7 @@ from clustering.tracks.arrays import Array
 # Lengths divide, so a track that never moves counts as this long, in metres.
 SHORTEST = 0.01
 MOST_WINDING = 1.3
+HEADINGS = 7
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,13 @@ def end_paces(velocity: Array) -> Array:
     return paces
 
 
-def heading_agreement(points: Array) -> float:
-    """The mean cosine between the first track's steps and another's, for the median other."""
+def headings_of(points: Array) -> Array:
+    """(n, d) unit vectors, so that the product of two is the mean cosine between those tracks' headings."""
     # Long steps, between the means of several points, rise above GPS noise.
-    steps = np.diff([part.mean(axis=1) for part in np.array_split(points, 8, axis=1)], axis=0).swapaxes(0, 1)
-    headings = steps / np.maximum(np.linalg.norm(steps, axis=2, keepdims=True), 1e-9)
-    cosines = np.einsum("npd,pd->n", headings, headings[0]) / headings.shape[1]
-    return float(np.median(cosines[1:] if len(cosines) > 1 else cosines))
+    steps = np.diff([part.mean(axis=1) for part in np.array_split(points, HEADINGS + 1, axis=1)], axis=0)
+    units = steps / np.maximum(np.linalg.norm(steps, axis=2, keepdims=True), 1e-9)
+    headings: Array = units.swapaxes(0, 1).reshape(len(points), -1) / np.sqrt(HEADINGS)
+    return headings
 
 
 def lengths_of(points: Array) -> Array:

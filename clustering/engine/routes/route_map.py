@@ -9,7 +9,7 @@ from clustering.engine.fitted import Fitted
 from clustering.engine.matches import MATCH
 from clustering.engine.parallel import map_chunks
 from clustering.engine.routes.line_distances import FAR, RouteTable, TrackTable, match_routes, segments_of
-from clustering.engine.routes.paths import Paths, lengths_of
+from clustering.engine.routes.paths import Paths, headings_of, lengths_of
 from clustering.engine.routes.places import NO_PLACE, REACH, Places
 from clustering.engine.routes.rules import RouteRules
 from clustering.tracks.arrays import Array
@@ -61,6 +61,7 @@ class RouteMap(Fitted):
             reach = REACH * rules.place_radius(some.lengths)[:, None]
             tracks = TrackTable(
                 some.points,
+                headings_of(some.points),
                 some.lengths,
                 self.places.of(some, rules),
                 rules.corridor(some.lengths),
@@ -86,6 +87,7 @@ class RouteMap(Fitted):
         middles = points.mean(axis=1)
         return RouteTable(
             points,
+            headings_of(points),
             lengths_of(points),
             self.ends,
             self.corridors(),
