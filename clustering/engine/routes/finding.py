@@ -76,7 +76,7 @@ class _Search:
             if 2 * is_taken[group % self.count].sum() > len(group):
                 continue
             route = self._route(group)
-            if self._is_coherent(route) and not self._is_fragments(route, are_flows):
+            if route and not self._is_fragments(route, are_flows):
                 self.routes.append(route)
                 self.outlines = np.vstack([self.outlines, [route.size, route.length, *route.exemplars[0, 0]]])
                 is_taken[group % self.count] = True
@@ -85,19 +85,21 @@ class _Search:
             matches = RouteMap.of(new, self.places, self.rules).match(self.paths.take(self.left))
             self.left = self.left[matches["outlier_score"] > 1]
 
-    def _route(self, group: Array) -> Route:
+    def _route(self, group: Array) -> Route | None:
+        """None if the tracks only happen to lie close, as those that wander at random can."""
         centre = group[medoid(self.paths.take(group[:PAIR_SAMPLE]))]
         exemplars = self.paths.points[np.r_[centre, group[group != centre][: EXEMPLARS - 1]]]
+        if not self.rules.tolerance and len(group) > 1:
+            headings, least = headings_of(exemplars), self.rules.least_agreement
+            agreements = headings @ headings[0]
+            # The fewer they are, the better they must agree.
+            if np.median(agreements[1:]) < least + 1 / max(len(group), FEWEST_WHOLE):
+                return None
+            exemplars = exemplars[np.r_[True, agreements[1:] >= least]]
         start, end = (_usual_place(places) for places in self.ends[group].T)
         return Route(
             exemplars, segments_of(exemplars), (start, end), len(group), float(self.paths.lengths[centre])
         )
-
-    def _is_coherent(self, route: Route) -> bool:
-        """Tracks that wander at random can lie close by chance. The fewer they are, the better they must agree."""
-        headings = headings_of(route.exemplars)
-        least = self.rules.least_agreement + 1 / max(route.size, FEWEST_WHOLE)
-        return route.size == 1 or bool(self.rules.tolerance or np.median(headings[1:] @ headings[0]) >= least)
 
     def _is_fragments(self, route: Route, is_flow: bool) -> bool:
         rules, length, probes = self.rules, np.array(route.length), route.exemplars[:PROBES]

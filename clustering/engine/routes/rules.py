@@ -25,7 +25,7 @@ class RouteRules:
     fragment_share: float = 0.04
     # The least share of a route that a fragment covers.
     least_cover: float = 0.15
-    # The least mean cosine between the headings of a large route's exemplars and its representative's.
+    # The least mean cosine between the headings of a route's exemplars and its representative's.
     least_agreement: float = 0.55
     # An end that is passed below this share of the track's cruising speed is a real start or arrival.
     stopping_pace: float = 0.75

@@ -21,15 +21,16 @@ def test_pages_count_outliers_apart(clustered):
     run, client = cluster_now(clustered), signed_in(clustered.owner)
     page = client.get(f"/datasets/{clustered.dataset.pk}").text
     assert "3 clusters by route" in page
-    assert "50 of 86 tracks</a> are outliers" in page
+    odd = clustered.dataset.tracks.filter(object_id__startswith="odd").count()
+    assert f"{odd} of {odd + 36} tracks</a> are outliers" in page
     assert page.count('<span class="figure">12</span>') == 3
     assert "Tolerance: 14% of a route&#x27;s length" in page
     assert len(client.get(f"/runs/{run.pk}/highlight?cluster=1").json()["selected"]) == 12
     assert run.memberships.get(track__object_id="ship-0").cluster.name == "North"
-    assert run.reports.get().summary == "50 new outliers"
+    assert run.reports.get().summary == f"{odd} new outliers"
 
     listed = with_token(clustered.owner).get(f"/api/v1/runs/{run.pk}/clusters").json()["items"]
-    assert [sum(each[name] for each in listed) for name in ("size", "outliers")] == [86, 50]
+    assert [sum(each[name] for each in listed) for name in ("size", "outliers")] == [odd + 36, odd]
 
 
 def test_data_with_no_routes_says_so_everywhere(cast):
