@@ -3,10 +3,14 @@
 import re
 from typing import Any
 
+from django.db.models import Max
+
 from clustering.actions.base import valid_name
-from clustering.actions.revisions import StaleEditError, revising
+from clustering.actions.revisions import StaleEditError, revising, show_everywhere
+from clustering.engine.statements.extents import encode_entries
 from clustering.errors import InputError
-from clustering.models import Cluster, Correction, User
+from clustering.models import Cluster, Correction, Run, Series, User
+from clustering.services.corrections.stating import name_entries
 
 NOTES_LENGTH = 10_000
 
@@ -25,9 +29,22 @@ def describe_cluster(user: User, cluster: Cluster, changes: dict[str, Any], seen
             raise StaleEditError(f"Someone has just changed this cluster, so your edit was not saved. {now}")
         correction.kind, correction.cluster, correction.after = Correction.Kind.DESCRIBE, cluster, after
         correction.before = {field: getattr(cluster, field) for field in after}
+        begun = cluster.series.runs.filter(first_number__lte=cluster.number, published_at__isnull=False)
+        correction.first_number = begun.aggregate(number=Max("first_number", default=1))["number"]
+        if run := _showing_run(cluster):
+            correction.first_number = run.first_number
+            correction.entries = encode_entries(name_entries(run, cluster))
         correction.save()
         Cluster.objects.filter(pk=cluster.pk).update(revision=correction.revision, **after)
         cluster.refresh_from_db()
+        # A description cannot move anything in the run that it was given in.
+        if run is None or not Series.objects.filter(current_run=run).exists():
+            show_everywhere(correction)
+
+
+def _showing_run(cluster: Cluster) -> Run | None:
+    """The newest run in which the cluster has tracks."""
+    return cluster.series.runs.filter(found__cluster=cluster, found__size__gt=0).order_by("created_at").last()
 
 
 def _valid(field: str, value: Any) -> Any:

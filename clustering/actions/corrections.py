@@ -4,14 +4,18 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from uuid import UUID
 
+import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
 from clustering.actions.base import action
-from clustering.actions.revisions import StaleEditError, refresh_derived, revising
+from clustering.actions.revisions import StaleEditError, revising, show_everywhere
+from clustering.engine.statements.extents import encode_entries
+from clustering.engine.statements.log import NO_CLUSTER
 from clustering.errors import InputError
 from clustering.jobs.queue import create_job
-from clustering.models import Cluster, CorrectedTrack, Correction, Job, Membership, Run, RunCluster, User
+from clustering.models import Cluster, Correction, Job, Membership, Run, RunCluster, User
 from clustering.models.job_kinds import JobKind
+from clustering.services.corrections.stating import group_entries, move_entries, track_entries
 from clustering.services.quotas import charge_job, check_quota
 from clustering.tracks.cleaning.report import counted
 
@@ -27,7 +31,7 @@ def move_tracks(user: User, run: Run, members: Members, into: UUID | None, seen:
         correction.cluster = cluster = (
             _nonempty_clusters(run, [into])[0] if into else _new_clusters(run, 1)[0]
         )
-        correction.change(members, correction.revision, cluster=cluster.pk, outlier=False, reviewed=True)
+        correction.entries = encode_entries(move_entries(run, members, cluster))
         correction.summary = f"Moved {which} to {'' if into else 'the new '}{cluster}"
     return correction
 
@@ -36,7 +40,12 @@ def judge_tracks(user: User, run: Run, members: Members, outlier: bool, seen: in
     """Marks tracks as outliers, or confirms that they belong where they are."""
     with _correcting(user, run, Kind.OUTLIER if outlier else Kind.CONFIRM) as correction:
         which = _describe_tracks(members, seen)
-        correction.change(members, correction.revision, outlier=outlier, reviewed=True)
+        entries = (
+            track_entries(members, NO_CLUSTER, is_subject=True)
+            if outlier
+            else move_entries(run, members, None)
+        )
+        correction.entries = encode_entries(entries)
         correction.summary = f"Marked {which} as {'outlying' if outlier else 'belonging'}"
     return correction
 
@@ -50,8 +59,7 @@ def merge_clusters(
             raise InputError("Choose two different clusters to merge.")
         _require_same_members(run, [target, *emptied], seen)
         correction.cluster = target
-        correction.others.set(emptied)
-        correction.change(run.memberships.filter(cluster__in=emptied), correction.revision, cluster=into)
+        correction.entries = encode_entries(group_entries(run, [target, *emptied]))
         correction.summary = f"Merged {', '.join(map(str, emptied))} into {target}"
     return correction
 
@@ -83,9 +91,11 @@ def split_cluster(
         _require_same_members(run, [cluster], seen)
         made = _new_clusters(run, len(parts) - 1)
         correction.cluster = cluster
-        correction.others.set(made)
-        for new, tracks in zip(made, parts[1:], strict=True):
-            correction.change(members.filter(track__in=tracks), correction.revision, cluster=new.pk)
+        entries = [
+            track_entries(members.filter(track__in=tracks), part.number)
+            for part, tracks in zip([cluster, *made], parts, strict=True)
+        ]
+        correction.entries = encode_entries(np.concatenate(entries))
         correction.summary = f"Split {', '.join(map(str, made))} from {cluster}"
     return correction
 
@@ -94,15 +104,15 @@ def split_cluster(
 def _correcting(user: User, run: Run, kind: Correction.Kind) -> Iterator[Correction]:
     with revising(user, run.series) as correction:
         run.require_result()
-        correction.run, correction.kind = run, kind
-        correction.save()
+        correction.run, correction.kind, correction.first_number = run, kind, run.first_number
         yield correction
         correction.save()
-        refresh_derived(correction)
+        correction.horizon = show_everywhere(correction, run)
+        correction.save(update_fields=["horizon"])
 
 
-def _require_unchanged(members: Members, seen: int | None) -> None:
-    if seen is not None and members.filter(revision__gt=seen).exists():
+def _require_unchanged(rows: Members | QuerySet[RunCluster], seen: int | None) -> None:
+    if seen is not None and rows.filter(revision__gt=seen).exists():
         raise StaleEditError(
             "Someone has just changed these tracks, so your edit was not made. Look again first."
         )
@@ -110,13 +120,7 @@ def _require_unchanged(members: Members, seen: int | None) -> None:
 
 def _require_same_members(run: Run, clusters: Sequence[Cluster], seen: int | None) -> None:
     """Refuses the edit if any of the clusters has gained or lost a track since revision `seen`."""
-    _require_unchanged(run.memberships.filter(cluster__in=clusters), seen)
-    if seen is not None:
-        since = run.corrections.filter(revision__gt=seen)
-        left = CorrectedTrack.objects.filter(
-            correction__in=since, cluster_before__in=[each.pk for each in clusters]
-        )
-        _require_unchanged(run.memberships.filter(track__in=left.values("track")), seen)
+    _require_unchanged(run.found.filter(cluster__in=clusters), seen)
 
 
 def _describe_tracks(members: Members, seen: int | None) -> str:
@@ -136,8 +140,5 @@ def _nonempty_clusters(run: Run, keys: Sequence[UUID]) -> list[Cluster]:
 
 
 def _new_clusters(run: Run, count: int) -> list[Cluster]:
-    clusters = run.series.new_clusters(
-        count, list(run.found.values_list("cluster__colour", flat=True)), by_hand=True
-    )
-    RunCluster.objects.bulk_create(RunCluster(run=run, cluster=cluster) for cluster in clusters)
-    return clusters
+    taken = list(run.found.values_list("cluster__colour", flat=True))
+    return run.series.new_clusters(count, taken, by_hand=True)

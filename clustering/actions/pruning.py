@@ -4,10 +4,11 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from clustering.actions.base import action
-from clustering.actions.rename_delete import delete
+from clustering.jobs.broadcast import announce_change
 from clustering.models import Correction, Job, Run, Schedule, Series, User
 from clustering.models.job_kinds import JobKind
 from clustering.models.jobs import UNFINISHED
+from clustering.services.deletion.soft_delete import soft_delete_run
 
 
 def pin_run(user: User, run: Run, pinned: bool) -> None:
@@ -31,17 +32,16 @@ def prune_runs(schedule: Schedule) -> None:
     spared = set(_protected_runs(made))
     for run in old:
         if run not in spared and run.name == Run.plain_name(run.number):
-            delete(author, run)
+            soft_delete_run(run)
+            announce_change(schedule.dataset_id)
 
 
 def _protected_runs(runs: QuerySet[Run]) -> QuerySet[Run]:
-    # A correction copied from an earlier run counts as an edit of this run only once someone undoes it here.
-    edits = Correction.objects.filter(Q(carried=False) | Q(undone_at__isnull=False), run__in=runs)
     busy = Job.objects.filter(state__in=UNFINISHED)
     return runs.filter(
         Q(pinned=True)
         | Q(pk__in=runs.values("series__current_run"))
-        | Q(pk__in=edits.values("run"))
+        | Q(pk__in=Correction.objects.filter(run__in=runs).values("run"))
         | Q(pk__in=busy.values("run"))
         | Q(pk__in=busy.values("run__source"))
     )

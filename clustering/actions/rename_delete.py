@@ -33,7 +33,9 @@ def may_delete(user: User, subject: Subject) -> bool:
 def what_goes(subject: Subject) -> list[str]:
     """Counts of what would be deleted with the subject, as phrases such as "3 runs"."""
     if isinstance(subject, Run):
-        counts = {"track assignment": subject.size(), "correction": subject.corrections.count()}
+        counts = {"track assignment": subject.size()}
+        if subject.series.runs.filter(first_number=subject.first_number).count() == 1:
+            counts["correction"] = Correction.of(subject).count()
         if subject.series.runs.count() == 1:
             counts["correction"] = subject.series.corrections.count()
             counts["cluster description"] = subject.series.clusters.count()

@@ -7,9 +7,7 @@ from clustering.actions.base import action
 from clustering.errors import InputError
 from clustering.jobs.broadcast import announce_change
 from clustering.models import Correction, Run, Series, User
-from clustering.models.insights import invalidate
-from clustering.services.runs.cluster_statistics import refresh_cluster_statistics
-from clustering.storage.files import load_arrays
+from clustering.services.corrections.applying import bring_up_to_date
 
 
 class StaleEditError(InputError):
@@ -26,10 +24,12 @@ def revising(user: User, series: Series) -> Iterator[Correction]:
         announce_change(series.dataset_id)
 
 
-def refresh_derived(correction: Correction) -> None:
-    """Brings what is derived from memberships up to date, after a correction was made, undone or redone."""
-    # A job that places new tracks may have replaced the features file while this waited for the lock.
-    run = Run.objects.get(corrections=correction)
-    pairs = correction.changes.values_list("cluster_before", "cluster_after").distinct()
-    refresh_cluster_statistics(run, load_arrays(run.features_file), {key for pair in pairs for key in pair})
-    invalidate(run.insights.exclude(track=None))
+def show_everywhere(correction: Correction, *runs: Run | None) -> int:
+    """Applies the log to some runs and to the current one, after a correction was made, undone or redone.
+
+    Returns the horizon of the first. Other runs stay as they were until someone edits them.
+    """
+    current = Series.objects.get(pk=correction.series_id).current_run
+    return bring_up_to_date(
+        run for run in (*runs, current) if run and run.first_number == correction.first_number
+    )

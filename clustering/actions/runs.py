@@ -30,7 +30,7 @@ def start_run(
         if not importing and not tracks.filter(track_filter.condition()).exists():
             raise InputError("No tracks pass this filter.")
         check_quota(user)
-        return charge_job(user, queue_run(dataset, settings, track_filter, afresh=afresh))
+        return charge_job(user, queue_run(dataset, settings, track_filter, afresh=afresh, author=user))
 
 
 def regroup_run(user: User, run: Run, k: int | str | None) -> Job:
@@ -39,7 +39,7 @@ def regroup_run(user: User, run: Run, k: int | str | None) -> Job:
         run.require_result()
         settings = Settings.parse(run.settings | {"k": k})
         check_quota(user)
-        return charge_job(user, queue_run(run.series.dataset, settings, run.series.filter, run))
+        return charge_job(user, queue_run(run.series.dataset, settings, run.series.filter, run, author=user))
 
 
 def place_new_tracks(user: User, run: Run) -> Job:
@@ -62,14 +62,17 @@ def queue_run(
     source: Run | None = None,
     *,
     afresh: bool = False,
+    author: User | None = None,
 ) -> Job:
     series, _ = Series.objects.get_or_create(dataset=dataset, **Series.key(settings, track_filter))
     values = settings.model_dump()
     # The lock and the look-up make a double click one run.
     Series.objects.select_for_update(no_key=True).get(pk=series.pk)
-    latest = dataset.jobs.filter(state__in=UNFINISHED).order_by("queued_at").last()
+    # Any job since, such as an import, may have changed the tracks, so only the very latest counts.
+    latest = dataset.jobs.order_by("queued_at").last()
     if (
         latest
+        and latest.is_unfinished
         and latest.run
         and latest.run.series == series
         and latest.run.published_at is None
@@ -84,6 +87,7 @@ def queue_run(
         settings=values,
         source=source,
         afresh=afresh,
+        author=author,
     )
     if source:
         return create_job(dataset, JobKind.REGROUP, run=run)

@@ -13,7 +13,7 @@ from clustering.actions.schedules import locked
 from clustering.errors import InputError
 from clustering.jobs.notices import notify_members
 from clustering.models import Notice, Run, Schedule, Series, User
-from clustering.models.job_kinds import TRACK_KINDS
+from clustering.models.job_kinds import TRACK_KINDS, JobKind
 from clustering.models.jobs import UNFINISHED
 from clustering.models.schedules import ScheduleConfig
 from clustering.services.quotas import NoRoomError, TooManyJobsError, charge_job, check_quota
@@ -77,7 +77,7 @@ def pause_if_without_rights(schedule_id: UUID) -> bool:
 def _pause(schedule: Schedule, reason: str) -> None:
     schedule.pause(f"{reason} Any editor can resume it.")
     text = f"The schedule “{schedule}” is paused. {schedule.paused_because}"
-    notify_members(schedule.dataset, Notice.Kind.PAUSED, text, mail=schedule.config.mail)
+    notify_members(schedule.dataset, Notice.Kind.PAUSED, text, mail=schedule.config.mail, schedule=schedule)
 
 
 def _is_busy(schedule: Schedule) -> bool:
@@ -112,8 +112,15 @@ def _reason_to_skip(series: Series, config: ScheduleConfig) -> str:
         return ""
     if config.work == "place":
         return "" if run.unplaced_tracks().exists() else NOTHING_NEW
-    has_run = series.runs.filter(settings=config.settings.model_dump()).exclude(published_at=None).exists()
-    return UNCHANGED if has_run and _was_trained_on_these_tracks(run) else ""
+    # Fewer, More and placing train nothing, so it is the last run that trained which counts.
+    trained = (
+        series.runs.filter(jobs__kind=JobKind.CLUSTER)
+        .exclude(published_at=None)
+        .order_by("created_at")
+        .last()
+    )
+    is_same = trained and trained.engine_settings == config.settings and _was_trained_on_these_tracks(trained)
+    return UNCHANGED if is_same and not run.unplaced_tracks().exists() else ""
 
 
 def _was_trained_on_these_tracks(run: Run) -> bool:

@@ -14,6 +14,7 @@ from clustering.actions.pruning import pin_run
 from clustering.actions.runs import start_run
 from clustering.api.runs import started
 from clustering.api.schemas import Started, TokenRequest
+from clustering.engine.analysis.changes import REGROUPING_KINDS, TRAFFIC_KINDS
 from clustering.models import ChangeReport, Dataset, Notice, Run, Series
 
 router = Router()
@@ -28,11 +29,15 @@ class SeriesOut(Schema):
 
 
 class ChangeOut(Schema):
-    kind: str = Field(description="new, vanished, split, merged, growing or shrinking")
+    kind: str = Field(
+        description=f"Of traffic: {', '.join(TRAFFIC_KINDS)}. Of regrouping: {', '.join(REGROUPING_KINDS)}."
+    )
     cluster: int = Field(description="The cluster's number.")
     before: int
     after: int
     other: int | None = Field(description="The cluster that it was split from, or merged into.")
+    per_day: float | None = Field(description="Trips a day in the new period, where that is unusual.")
+    usual_per_day: float | None
 
 
 class NotCarried(Schema):

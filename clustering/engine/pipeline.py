@@ -3,13 +3,14 @@
 import numpy as np
 
 from clustering.engine.archive import Arrays, flatten, unflatten
+from clustering.engine.assignment import Assignment
 from clustering.engine.cluster.likeness import LikenessScreen
 from clustering.engine.cluster.partition import Partition
 from clustering.engine.encoding import Encoder
 from clustering.engine.learned.training import one_thread_per_operation
 from clustering.engine.matches import MATCH
 from clustering.engine.model import Model
-from clustering.engine.results import Assignment, Clustering
+from clustering.engine.results import Clustering
 from clustering.engine.routes.finding import find_routes
 from clustering.engine.routes.paths import Paths
 from clustering.engine.routes.route_map import RouteMap
@@ -31,7 +32,8 @@ def cluster(
 ) -> Clustering:
     """The same tracks and settings give the same clusters, in whatever order the tracks come.
 
-    `earlier` (n,) is each track's cluster in an earlier run, or -1. K-means keeps those clusters while they fit.
+    `earlier` (n,) is each track's route in an earlier run, where routes are sought, or else its cluster; -1 for none.
+    Tracks stay on those routes, and K-means keeps those clusters while they fit.
     """
     _check_count(len(tracks), settings)
     source, order = as_source(tracks), shuffled_order(tracks, settings.seed)

@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from clustering.engine import pipeline
 from clustering.engine.analysis.scores import score_clustering
+from clustering.engine.assignment import Assignment
 from clustering.engine.model import load_model, save_model
-from clustering.engine.results import Assignment, Clustering
+from clustering.engine.results import Clustering
 from clustering.engine.settings import By, Detector, Method, Settings
 from clustering.library.reading import TrackSet, make_room, read_tracks
 from clustering.tracks.arrays import Array

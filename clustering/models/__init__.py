@@ -2,7 +2,7 @@ from clustering.models.accounts import ApiToken, User
 from clustering.models.blocks import Block, Encoding
 from clustering.models.changes import ChangeReport
 from clustering.models.charges import JobCharge, StorageCharge
-from clustering.models.corrections import CorrectedTrack, Correction
+from clustering.models.corrections import Correction, StoredSighting
 from clustering.models.datasets import Dataset, RawPositions, Upload
 from clustering.models.deletions import Deletion
 from clustering.models.insights import Insight
@@ -18,7 +18,6 @@ __all__ = [
     "Block",
     "ChangeReport",
     "Cluster",
-    "CorrectedTrack",
     "Correction",
     "Dataset",
     "Deletion",
@@ -39,6 +38,7 @@ __all__ = [
     "Series",
     "Stage",
     "StorageCharge",
+    "StoredSighting",
     "Track",
     "Upload",
     "User",

@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django.db import models
 
-from clustering.engine.analysis.changes import KINDS, Change
+from clustering.engine.analysis.changes import TRAFFIC_KINDS, Change
 from clustering.models.runs import Cluster, Run, Series
 from clustering.tracks.cleaning.report import counted
 
@@ -31,14 +31,19 @@ class ChangeReport(models.Model):
     # Tracks of the earlier run that this one has too, and how many of them kept their cluster.
     shared = models.PositiveIntegerField(default=0)
     stayed = models.PositiveIntegerField(default=0)
-    # Edits that could not be carried over to this run, each a dict with `what` and `why`.
+    # Corrections that held in the earlier run and do not in this one, each a dict with `what` and `why`.
     not_carried = models.JSONField(default=list)
 
     class Meta:
         ordering = ["pk"]
 
     def __str__(self) -> str:
-        return self.summary or "No cluster changed much, and there are no new outliers"
+        return self.summary or "The traffic is as usual, and there are no new outliers"
+
+    def count_tracks(self, run: Run) -> None:
+        summaries = run.cluster_summaries()
+        self.sizes = [(each.cluster.number, each.members) for each in summaries if each.members]
+        self.outliers = sum(each.outliers for each in summaries)
 
     @property
     def changes(self) -> list[Change]:
@@ -46,13 +51,11 @@ class ChangeReport(models.Model):
 
     @property
     def summary(self) -> str:
-        """Empty if there is nothing to tell."""
+        """What is new in the traffic, or empty. Regrouping old tracks is no news."""
         kinds = [change.kind for change in self.changes]
-        parts = [counted(kinds.count(kind), f"{kind} cluster") for kind in KINDS if kind in kinds]
+        parts = [counted(kinds.count(kind), f"{kind} cluster") for kind in TRAFFIC_KINDS if kind in kinds]
         if self.new_outliers:
             parts.append(counted(len(self.new_outliers), "new outlier"))
-        if self.not_carried:
-            parts.append(f"{counted(len(self.not_carried), 'edit')} not carried over")
         return ", ".join(parts)
 
     def described_changes(self) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ from clustering.models.access import Owned, Visitor
 from clustering.models.accounts import User
 from clustering.models.datasets import Dataset
 from clustering.models.runs import Run
+from clustering.models.schedules import Schedule
 
 
 class Notice(Owned):
@@ -21,6 +22,8 @@ class Notice(Owned):
     user = models.ForeignKey(User, models.CASCADE, related_name="notices")
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="notices")
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+    # The one that failed or paused.
+    schedule = models.ForeignKey(Schedule, models.SET_NULL, null=True, related_name="+")
     kind = models.CharField(max_length=10, choices=Kind)
     text = models.TextField()
     read = models.BooleanField(default=False)

@@ -8,6 +8,7 @@ from django.db.models.functions import Least, Now
 from clustering.engine.settings import Settings
 from clustering.errors import InputError
 from clustering.models.access import NAME_LENGTH, Owned
+from clustering.models.accounts import User
 from clustering.models.datasets import Dataset
 from clustering.models.filters import TrackFilter
 from clustering.models.tracks import Track, TrackQuerySet
@@ -76,15 +77,16 @@ class Series(Owned):
         self.refresh_from_db(fields=["revision"])
         return self.revision
 
+    def next_number(self) -> int:
+        return int(self.clusters.aggregate(last=models.Max("number", default=0))["last"]) + 1
+
     def new_clusters(
         self, count: int, taken_colours: Collection[str], *, by_hand: bool = False
     ) -> list["Cluster"]:
-        last = self.clusters.aggregate(last=models.Max("number", default=0))["last"]
+        first = self.next_number()
         return Cluster.objects.bulk_create(
             Cluster(series=self, number=number, name=f"Cluster {number}", colour=colour, made_by_hand=by_hand)
-            for number, colour in zip(
-                range(last + 1, last + count + 1), free_colours(taken_colours), strict=False
-            )
+            for number, colour in zip(range(first, first + count), free_colours(taken_colours), strict=False)
         )
 
 
@@ -107,8 +109,13 @@ class Run(Owned):
     source = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     # If set, the run ignores earlier runs' clusters and corrections.
     afresh = models.BooleanField(default=False)
-    # Clusters with lower numbers are from before the last fresh start, and never come back.
+    # The first cluster since the last fresh start. Runs with the same one share a log of corrections.
     first_number = models.PositiveIntegerField(default=1)
+    # The series' revision when the log was last applied to it, and what did not hold then: `id`, `what` and `why`.
+    log_revision = models.PositiveIntegerField(default=0)
+    unapplied = models.JSONField(default=list)
+    # Whoever started it by hand.
+    author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     # A schedule never prunes it.
     pinned = models.BooleanField(default=False)
     published_at = models.DateTimeField(null=True)
@@ -140,6 +147,14 @@ class Run(Owned):
         """The run that this one would continue, if it were published now."""
         current = Series.objects.filter(pk=self.series_id).values("current_run")
         return None if self.afresh else Run.objects.filter(pk__in=current).first()
+
+    def template(self) -> "Run | None":
+        """The run whose log this one takes up: its predecessor or, for a filter's first run, that of all the tracks."""
+        series = self.series
+        if self.afresh or series.clusters.exists():
+            return self.predecessor()
+        whole = series.dataset.series.filter(by=series.by, method=series.method, track_filter={})
+        return Run.objects.filter(pk__in=whole.values("current_run")).first()
 
     def unplaced_tracks(self) -> TrackQuerySet:
         return self.series.tracks().exclude(memberships__run=self)
@@ -206,6 +221,8 @@ class RunCluster(models.Model):
     size = models.PositiveIntegerField(default=0)
     outliers = models.PositiveIntegerField(default=0)
     tightness = models.FloatField(default=0)
+    # The series' revision that last gave it a track or took one.
+    revision = models.PositiveIntegerField(default=0)
     representative = models.ForeignKey(Track, models.SET_NULL, null=True, related_name="+")
 
     class Meta:

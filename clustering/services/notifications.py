@@ -44,7 +44,8 @@ def expire_notices() -> None:
 
 def address_of(notice: Notice) -> str:
     """The page that has the details."""
-    if notice.kind == Notice.Kind.PAUSED:
-        return reverse("schedules", args=[notice.dataset_id])
+    if notice.schedule_id or notice.kind == Notice.Kind.PAUSED:
+        anchor = f"#schedule-{notice.schedule_id}" if notice.schedule_id else ""
+        return reverse("schedules", args=[notice.dataset_id]) + anchor
     query = f"?{urlencode({'run': notice.run_id, 'view': 'changes'})}" if notice.run_id else ""
     return reverse("dataset", args=[notice.dataset_id]) + query

@@ -6,7 +6,10 @@ from typing import Any
 from django.contrib.postgres.aggregates import ArrayAgg
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
+from django.db.models.expressions import RawSQL
 from psycopg import Cursor, sql
+
+from clustering.tracks.arrays import Array
 
 ANALYZE_AFTER_ROWS = 300
 
@@ -29,12 +32,11 @@ def binary_rows(query: models.QuerySet[Any, tuple[Any, ...]]) -> list[tuple[Any,
         return cursor.execute(connection.ops.compose_sql(statement, parameters), binary=True).fetchall()  # type: ignore[attr-defined]
 
 
-def insert_rows(model: type[models.Model], source: models.QuerySet[Any], **values: Any) -> None:
-    """A row for each of `source`, made inside the database. `values` has an expression for each column."""
-    selected = source.annotate(**{f"new_{name}": value for name, value in values.items()})
-    statement, parameters = selected.values(*(f"new_{name}" for name in values)).query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(f"INSERT INTO {model._meta.db_table} ({', '.join(values)}) {statement}", parameters)
+def is_any_of(column: str, keys: Array) -> RawSQL:
+    """A condition like `column__in`, which takes Django far longer to prepare for thousands of keys."""
+    return RawSQL(
+        f"{column} = ANY(%s::int8[])", [f"{{{','.join(map(str, keys.tolist()))}}}"], models.BooleanField()
+    )
 
 
 def analyse(model: type[models.Model], added: int = 0) -> None:

@@ -74,11 +74,12 @@ def test_a_stale_edit_is_refused_but_an_unrelated_one_is_not(api, review):
     assert api.patch(address, {"colour": "red;x:y"}, JSON).status_code == 422
 
 
-def test_undo_does_not_overwrite_a_later_correction(api, review):
+def test_undo_leaves_a_later_correction_standing(api, review):
     ship = review.ship(0)
     moved = review.post("move", tracks=[ship["id"]], into=None)
-    marked = review.post("mark", tracks=[ship["id"]], outlier=True)
-    assert marked["summary"] in review.step("undo", moved, 409)["detail"]
+    review.post("mark", tracks=[ship["id"]], outlier=True)
+    review.step("undo", moved)
+    assert review.ship(0) == ship | {"outlier": True, "reviewed": True}
     for name in ("North", "South"):
         api.patch(f"/api/v1/clusters/{ship['cluster_id']}", {"name": name}, JSON)
     south, north, *_ = review.get("corrections")

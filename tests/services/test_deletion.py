@@ -12,7 +12,6 @@ from clustering.actions.uploads import remove_upload
 from clustering.engine.features.fusion import Fusion
 from clustering.engine.settings import Settings
 from clustering.models import (
-    CorrectedTrack,
     Dataset,
     Deletion,
     Job,
@@ -30,7 +29,7 @@ from tests.views.visitors import signed_in, with_token
 from tests.working import add_tracks, work
 
 # These grow with the tracks, so a request that leaves them alone costs the same at any size.
-LARGE_TABLES = [model._meta.db_table for model in (Track, Membership, CorrectedTrack, RawPositions)]
+LARGE_TABLES = [model._meta.db_table for model in (Track, Membership, RawPositions)]
 
 
 @pytest.fixture

@@ -3,44 +3,61 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-KINDS = ("new", "vanished", "split", "merged", "growing", "shrinking")
-# A cluster is growing or shrinking once it differs by both this share and this many tracks.
-NOTABLE_SHARE = 0.2
-NOTABLE_TRACKS = 5
+import numpy as np
+
+from clustering.tracks.arrays import Array
+
+# What happened out there, and what only the clustering did with tracks that it already had.
+TRAFFIC_KINDS = ("new", "vanished", "silent", "growing", "shrinking")
+REGROUPING_KINDS = ("split", "merged", "formed", "dissolved")
+KINDS = TRAFFIC_KINDS + REGROUPING_KINDS
+NOWHERE = -1
 
 
 class Change(NamedTuple):
     kind: str
     cluster: int
+    # Its sizes in the two results.
     before: int
     after: int
     # The cluster that it was split from, or merged into.
     other: int | None = None
+    # Trips a day in the new period, and in the same hours of like days before it.
+    per_day: float | None = None
+    usual_per_day: float | None = None
 
 
 def changes_between(
-    before: Mapping[int, int], after: Mapping[int, int], flows: Mapping[tuple[int, int], int]
+    before: Mapping[int, int],
+    after: Mapping[int, int],
+    moves: tuple[Array, Array],
+    rates: Mapping[int, tuple[float, float]],
 ) -> list[Change]:
-    """`before` and `after` are sizes. `flows` counts the shared tracks by their old and new cluster."""
-    changes = []
+    """`before` and `after` are sizes, and `rates` are those of the clusters with unusual traffic.
+
+    `moves` has the old and the new cluster of each track that both results have, or NOWHERE for an outlier.
+    """
+    (then, now), changes = moves, []
     for cluster in after.keys() - before.keys():
-        source = _main({old: count for (old, new), count in flows.items() if new == cluster}, after[cluster])
-        changes.append(Change("split" if source else "new", cluster, 0, after[cluster], source))
+        sources, size = then[now == cluster], after[cluster]
+        source = _main(sources, size)
+        kind = "split" if source else "formed" if 2 * len(sources) > size else "new"
+        changes.append(Change(kind, cluster, 0, size, source))
     for cluster in before.keys() - after.keys():
-        target = _main({new: count for (old, new), count in flows.items() if old == cluster}, before[cluster])
-        changes.append(Change("merged" if target else "vanished", cluster, before[cluster], 0, target))
-    for cluster in before.keys() & after.keys():
-        # What a split took or a merge brought has been told already.
-        told = sum(each.before - each.after for each in changes if each.other == cluster)
-        gain = after[cluster] - before[cluster]
-        least = max(NOTABLE_SHARE * before[cluster], NOTABLE_TRACKS)
-        if min(abs(gain), abs(gain - told)) >= least:
-            changes.append(
-                Change("growing" if gain > 0 else "shrinking", cluster, before[cluster], after[cluster])
-            )
+        targets, size = now[then == cluster], before[cluster]
+        target = _main(targets, size)
+        kind = "merged" if target else "dissolved" if 2 * len(targets) > size else "vanished"
+        changes.append(Change(kind, cluster, size, 0, target))
+    for cluster in before.keys() & after.keys() & rates.keys():
+        rate, usual = rates[cluster]
+        kind = "growing" if rate > usual else "shrinking" if rate else "silent"
+        changes.append(
+            Change(kind, cluster, before[cluster], after[cluster], None, round(rate, 1), round(usual, 1))
+        )
     return sorted(changes, key=lambda change: (KINDS.index(change.kind), change.cluster))
 
 
-def _main(counts: Mapping[int, int], size: int) -> int | None:
+def _main(clusters: Array, size: int) -> int | None:
     """The cluster that accounts for more than half of `size` tracks."""
-    return next((cluster for cluster, count in counts.items() if 2 * count > size), None)
+    counts = np.bincount(clusters[clusters != NOWHERE], minlength=1)
+    return int(counts.argmax()) if 2 * counts.max() > size else None

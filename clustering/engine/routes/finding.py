@@ -1,12 +1,13 @@
 """Finds the routes among some tracks: first those between places, then flows among the tracks that are left."""
 
 from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 
 from clustering.engine.recipes import Recipe
 from clustering.engine.routes.grouping import PAIR_SAMPLE, REGION_SAMPLE, between_places, in_flows, medoid
-from clustering.engine.routes.line_distances import distances_along, segments_of
+from clustering.engine.routes.line_distances import FAR, distances_along, segments_of
 from clustering.engine.routes.paths import Paths, headings_of
 from clustering.engine.routes.places import NO_PLACE, Places, find_places
 from clustering.engine.routes.route_map import Route, RouteMap
@@ -14,6 +15,7 @@ from clustering.engine.routes.rules import RouteRules
 from clustering.engine.settings import MAX_K
 from clustering.engine.stages import Progress
 from clustering.tracks.arrays import Array
+from clustering.tracks.spans import groups_of
 
 EXEMPLARS = 40
 # A route may start from this few whole tracks, if fragments bring it up to `min_tracks`.
@@ -22,6 +24,8 @@ FEWEST_WHOLE = 3
 # within this share of a place's radius or, for a flow, of the distance that one fragment is allowed.
 FRAGMENT_RATIO, PROBES = 2, 9
 PLACE_SHARE, FLOW_SHARE = 1 / 3, 0.75
+# Tracks stay on their earlier routes if they are this share of those on routes now. Fewer are too little to go by.
+SETTLED_SHARE = 0.5
 # Grouping sees samples, so the tracks that are left over get further rounds.
 ROUNDS = 4
 
@@ -34,20 +38,23 @@ def find_routes(
     progress: Progress,
     earlier: Array | None = None,
 ) -> tuple[RouteMap, Array]:
-    """The routes, and each track's match. `earlier` (n,) is each track's cluster in an earlier run, or -1."""
+    """The routes, and each track's match. `earlier` (n,) is the route that a track has to stay on, or -1."""
     order = paths.steady_order(seed)
     paths = paths.take(order)
     search = _Search(paths, rules)
-    before = np.full(len(search.paths), -1)
-    before[: len(paths)] = -1 if earlier is None else earlier[order]
     for done in range(ROUNDS):
         count, search.was_sampled = len(search.routes), False
         search.add(between_places(search.paths, search.ends, search.left, rules))
         progress(1 - 0.5 ** (done + 1))
-        search.add(in_flows(search.paths, search.left, rules, recipe, before), are_flows=True)
+        search.add(in_flows(search.paths, search.left, rules, recipe), are_flows=True)
         if len(search.routes) == count or not search.was_sampled:
             break
     route_map, matches = _without_rare_routes(search.routes, search.places, paths, rules)
+    if earlier is not None and (earlier >= 0).sum() >= max(
+        SETTLED_SHARE * (matches["outlier_score"] <= 1).sum(), 1
+    ):
+        routes, settled = _with_settled_routes(search, route_map.routes(), matches, earlier[order])
+        route_map, matches = _without_rare_routes(routes, search.places, paths, rules, settled)
     return route_map, matches[np.argsort(order)]
 
 
@@ -75,7 +82,7 @@ class _Search:
         for group in sorted(groups, key=len, reverse=True):
             if 2 * is_taken[group % self.count].sum() > len(group):
                 continue
-            route = self._route(group)
+            route = self.route(group)
             if route and not self._is_fragments(route, are_flows):
                 self.routes.append(route)
                 self.outlines = np.vstack([self.outlines, [route.size, route.length, *route.exemplars[0, 0]]])
@@ -85,11 +92,11 @@ class _Search:
             matches = RouteMap.of(new, self.places, self.rules).match(self.paths.take(self.left))
             self.left = self.left[matches["outlier_score"] > 1]
 
-    def _route(self, group: Array) -> Route | None:
+    def route(self, group: Array, *, is_settled: bool = False) -> Route | None:
         """None if the tracks only happen to lie close, as those that wander at random can."""
         centre = group[medoid(self.paths.take(group[:PAIR_SAMPLE]))]
         exemplars = self.paths.points[np.r_[centre, group[group != centre][: EXEMPLARS - 1]]]
-        if not self.rules.tolerance and len(group) > 1:
+        if not (self.rules.tolerance or is_settled) and len(group) > 1:
             headings, least = headings_of(exemplars), self.rules.least_agreement
             agreements = headings @ headings[0]
             # The fewer they are, the better they must agree.
@@ -127,12 +134,46 @@ def _usual_place(places: Array) -> int:
     return int(values[counts.argmax()]) if 2 * counts.max() > len(places) else NO_PLACE
 
 
+def _with_settled_routes(
+    search: _Search, found: list[Route], matches: Array, earlier: Array
+) -> tuple[list[Route], Array]:
+    """The earlier routes, and those found that are mostly other tracks. Also each track's settled route, or -1."""
+    now = np.where(matches["outlier_score"] <= 1, matches["route"], -1)
+    old_counts = np.bincount(now[(now >= 0) & (earlier >= 0)], minlength=len(found))
+    is_new = 2 * old_counts < np.bincount(now[now >= 0], minlength=len(found))
+    routes: list[Route] = []
+    settled = np.full(len(now), -1)
+    for group in groups_of(earlier):
+        if earlier[group[0]] < 0:
+            continue
+        counts = np.bincount(now[group] + 1, minlength=len(found) + 1)[1:]
+        best = int(counts.argmax()) if found else -1
+        settled[group] = len(routes)
+        # Where the two agree, the route that was just found has seen more tracks.
+        if found and 2 * counts[best] > max(len(group), old_counts[best]):
+            routes.append(found[best])
+            is_new[best] = False
+        elif route := search.route(group, is_settled=True):
+            routes.append(route)
+    return routes + list(compress(found, is_new)), settled
+
+
 def _without_rare_routes(
-    routes: list[Route], places: Places, paths: Paths, rules: RouteRules
+    routes: list[Route], places: Places, paths: Paths, rules: RouteRules, settled: Array | None = None
 ) -> tuple[RouteMap, Array]:
-    """Matches every track, and drops the routes that then have too few."""
+    """Matches every track, and drops the routes that then have too few. `settled` overrules a match."""
     route_map = RouteMap.of(routes, places, rules)
     matches = route_map.match(paths)
+    if settled is not None:
+        is_held = (settled >= 0) & ((matches["route"] != settled) | (matches["outlier_score"] > 1))
+        held = matches[is_held]
+        held["runner_up"] = np.where(held["outlier_score"] <= 1, held["route"], -1)
+        held["route"], held["firmness"], held["cost"] = settled[is_held], 0, FAR
+        held["outlier_score"], held["is_flow"] = (
+            np.minimum(held["outlier_score"], 1),
+            route_map.flows()[held["route"]],
+        )
+        matches[is_held] = held
     sizes = np.bincount(matches["route"], matches["outlier_score"] <= 1, len(routes))[: len(routes)]
     is_kept = sizes >= rules.min_tracks
     is_kept[np.argsort(-sizes, kind="stable")[MAX_K:]] = False
@@ -144,6 +185,8 @@ def _without_rare_routes(
     # The last stands for no runner-up.
     numbers = np.r_[np.where(is_kept, is_kept.cumsum() - 1, -2), -1]
     matches["route"], matches["runner_up"] = numbers[matches["route"]], numbers[matches["runner_up"]]
+    if settled is not None:
+        matches["runner_up"][(settled >= 0) & (matches["runner_up"] == -2)] = -1
     orphans = np.flatnonzero((matches["route"] == -2) | (matches["runner_up"] == -2))
     matches[orphans] = route_map.match(paths.take(orphans))
     return route_map, matches

@@ -41,9 +41,7 @@ def between_places(paths: Paths, ends: Array, rows: Array, rules: RouteRules) ->
         yield _linked(paths, rows[pair][:PAIR_SAMPLE], rules)
 
 
-def in_flows(
-    paths: Paths, rows: Array, rules: RouteRules, recipe: Recipe, earlier: Array
-) -> Iterator[list[Array]]:
+def in_flows(paths: Paths, rows: Array, rules: RouteRules, recipe: Recipe) -> Iterator[list[Array]]:
     """The groups of each region: K-means parts its tracks at their gaps, and linkage cuts up what is too wide."""
     for region in _regions(paths.take(rows)):
         sample = rows[region][:REGION_SAMPLE]
@@ -51,7 +49,7 @@ def in_flows(
             yield _linked(paths, sample, rules)
             continue
         features = _regional_features(paths.points[sample], recipe.fused_size)
-        partition = KMeansPartition.fit(features, None, recipe, ignore_progress, earlier[sample])
+        partition = KMeansPartition.fit(features, None, recipe, ignore_progress)
         groups = _distinct(
             paths, [sample[group] for group in groups_of(partition.assign(features)["label"])], rules
         )

@@ -47,6 +47,17 @@ class RouteMap(Fitted):
             offsets=np.cumsum([0, *(len(route.exemplars) for route in routes)]),
         )
 
+    def routes(self) -> list[Route]:
+        lengths = lengths_of(self.exemplars[self.offsets[:-1]])
+        parts = zip(np.split(self.exemplars, self.offsets[1:]), self.ends, self.sizes, lengths, strict=False)
+        return [
+            Route(points, segments_of(points), (*ends,), size, length) for points, ends, size, length in parts
+        ]
+
+    def flows(self) -> Array:
+        is_flow: Array = (self.ends == NO_PLACE).any(axis=1)
+        return is_flow
+
     def corridors(self) -> Array:
         """For each route, how far from its representative its tracks may lie, in metres."""
         return self.rules.corridor(lengths_of(self.exemplars[self.offsets[:-1]]))
@@ -69,7 +80,7 @@ class RouteMap(Fitted):
                 np.where(some.paces < rules.stopping_pace, reach, FAR),
             )
             match_routes(tracks, routes, matches := np.zeros(len(some), MATCH))
-            matches["is_flow"] = (self.ends == NO_PLACE).any(axis=1)[matches["route"]]
+            matches["is_flow"] = self.flows()[matches["route"]]
             return matches
 
         def chunk(rows: slice) -> Array:

@@ -9,7 +9,8 @@ import numpy as np
 from django.core.management import CommandParser
 
 from clustering.engine.analysis.wording import no_clusters, route_rules_in_words
-from clustering.engine.results import Assignment, Clustering
+from clustering.engine.assignment import Assignment
+from clustering.engine.results import Clustering
 from clustering.engine.settings import By, Detector, Method, Settings
 from clustering.errors import InputError
 from clustering.formats.options import flag

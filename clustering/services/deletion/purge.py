@@ -7,7 +7,7 @@ from django.db import transaction
 from clustering.jobs.lifecycle import cancel_all
 from clustering.jobs.locks import is_locked_by_worker, job_lock
 from clustering.jobs.queue import send
-from clustering.models import CorrectedTrack, Dataset, Deletion, Job, Run, Stage, Track
+from clustering.models import Dataset, Deletion, Job, Run, Stage, Track
 from clustering.models.jobs import State
 from clustering.storage.files import discard, remove_folder
 
@@ -58,7 +58,6 @@ def _remove_run(run: Run) -> None:
     outputs = Stage.objects.filter(job__run=run).values_list("output", flat=True)
     for name in (run.model_file.name, run.features_file.name, *outputs):
         discard(name)
-    # The two large tables, each in one statement.
-    CorrectedTrack.objects.filter(correction__run=run).delete()
+    # The large table, in one statement.
     run.memberships.all().delete()
     run.delete()

@@ -10,6 +10,7 @@ from django.db.models import SET_NULL, ForeignObjectRel, Model, Q, QuerySet
 
 from clustering.jobs.lifecycle import cancel_all
 from clustering.models import Dataset, Deletion, Job, Notice, Project, Run, Schedule, Series, StorageCharge
+from clustering.services.corrections.applying import bring_up_to_date
 from clustering.services.deletion.purge import call_worker
 
 TRASH_NAME = "Being deleted"
@@ -44,13 +45,14 @@ def soft_delete_run(run: Run) -> None:
         Series.objects.filter(pk=series.pk).update(dataset=trash)
         return
     apart = Series.objects.create(dataset=trash)
-    run.corrections.update(series=apart)
     this.update(series=apart)
     series.current_run = series.runs.exclude(published_at=None).order_by("created_at").last()
     series.save(update_fields=["current_run"])
-    # Corrections that were carried only into a now deleted run become pending again, for the next run.
-    last = series.current_run.number if series.current_run else 0
-    series.corrections.filter(passed_to__gt=last).update(passed_to=None)
+    if not series.runs.filter(first_number=run.first_number).exists():
+        for log in (series.corrections, series.sightings):
+            log.filter(first_number=run.first_number).delete()
+    if (current := series.current_run) and current.created_at < run.created_at:
+        bring_up_to_date([current])
 
 
 def _trash_project() -> Project:

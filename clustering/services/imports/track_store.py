@@ -14,7 +14,7 @@ from django.utils import timezone
 from clustering.models import Dataset, Job, Membership, Run, Series, Track
 from clustering.models.jobs import State
 from clustering.models.tracks import TrackQuerySet
-from clustering.services.runs.cluster_statistics import refresh_cluster_statistics
+from clustering.services.cluster_statistics import refresh_cluster_statistics
 from clustering.storage.bulk_rows import copy_rows
 from clustering.storage.files import load_arrays
 from clustering.tracks.arrays import Tracks, as_datetime, encode_samples

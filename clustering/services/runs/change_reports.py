@@ -1,72 +1,74 @@
 """Records what a run, or a placing of new tracks, changed in its series."""
 
-from collections import Counter
-from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from clustering.engine.analysis.changes import changes_between
+from clustering.engine.analysis.changes import NOWHERE, changes_between
+from clustering.engine.analysis.traffic import unusual_rates
+from clustering.engine.archive import Arrays
 from clustering.models import ChangeReport, Run
-from clustering.services.lineage import NOWHERE, Lineage
+from clustering.services.runs.lineage import Lineage
 from clustering.storage.bulk_rows import columns_of
+from clustering.tracks.arrays import rows_of
 
 
-def cluster_sizes(run: Run) -> dict[int, int]:
-    return {each.cluster.number: each.members for each in run.cluster_summaries() if each.members}
+class Earlier(NamedTuple):
+    """A result, as it stood before a run or a placing."""
+
+    lineage: Lineage
+    sizes: dict[int, int]
+    unapplied: set[str]
+
+    @classmethod
+    def of(cls, run: Run, stored: Arrays) -> Self:
+        """`stored` is the content of the later result's features file."""
+        sizes = {each.cluster.number: each.members for each in run.shown_clusters()}
+        return cls(Lineage(run, stored["extents"]), sizes, {each["id"] for each in run.unapplied})
 
 
-def report_run(
-    run: Run, track_ids: Sequence[int], earlier: Lineage | None, not_carried: list[dict[str, str]]
-) -> ChangeReport:
-    report = _blank(run, run.name, is_first=earlier is None)
+def report_changes(run: Run, title: str, earlier: Earlier | None, stored: Arrays) -> ChangeReport:
+    report = ChangeReport(series=run.series, run=run, title=title, is_first=earlier is None)
+    report.count_tracks(run)
     if earlier:
-        before, after = cluster_sizes(earlier.run), dict(report.sizes)
-        now = dict(
-            zip(*columns_of(run.memberships.filter(outlier=False), "track", "cluster__number"), strict=True)
+        lineage, track_ids = earlier.lineage, stored["track_ids"]
+        tracks, numbers = np.array(
+            columns_of(run.memberships.filter(outlier=False), "track", "cluster__number"), int
         )
-        then = np.where(earlier.was_outlier, NOWHERE, earlier.cluster).tolist()
-        pairs = zip(then, (now.get(track, NOWHERE) for track in track_ids), strict=False)
-        flows = Counter(pair for pair in pairs if NOWHERE not in pair)
-        known_outliers = {track for track, was in zip(track_ids, earlier.was_outlier, strict=False) if was}
-        report.earlier, report.stored_changes = earlier.run, changes_between(before, after, flows)
-        report.new_outliers = [track for track in _undecided_outliers(run) if track not in known_outliers]
-        report.shared, report.stayed = flows.total(), sum(flows[number, number] for number in after)
-        lost = run.series.clusters.filter(number__in=before.keys() - after.keys()).order_by("number")
-        report.not_carried = not_carried + [
-            {
-                "what": f"The name, notes and approval of {cluster}",
-                "why": "No cluster of this run continues it.",
-            }
-            for cluster in lost
-            if cluster.is_described
+        now = np.full(len(track_ids), NOWHERE)
+        now[rows_of(tracks, track_ids)] = numbers
+        # Tracks that have left a moving window still show what is usual.
+        gone, their_clusters = lineage.gone
+        rates = unusual_rates(
+            np.r_[stored["extents"]["start"], gone["start"]] + _sun_offset(run),
+            np.r_[now, their_clusters],
+            np.r_[lineage.is_new, np.zeros(len(gone), bool)],
+        )
+        moves = lineage.clusters[~lineage.is_new], now[~lineage.is_new]
+        report.earlier = lineage.run
+        report.stored_changes = changes_between(earlier.sizes, dict(report.sizes), moves, rates)
+        in_clusters = np.minimum(*moves) != NOWHERE
+        report.shared, report.stayed = (
+            int(in_clusters.sum()),
+            int((in_clusters & (moves[0] == moves[1])).sum()),
+        )
+        undecided = run.memberships.filter(outlier=True, reviewed=False).order_by("-outlier_score", "track")
+        new = set(track_ids[lineage.is_new].tolist())
+        report.new_outliers = [track for track in undecided.values_list("track", flat=True) if track in new]
+        report.not_carried = [
+            {"what": each["what"], "why": each["why"]}
+            for each in run.unapplied
+            if each["id"] not in earlier.unapplied
         ]
     report.save()
     return report
 
 
-def report_placing(run: Run, before: dict[int, int], track_ids: Sequence[int]) -> ChangeReport:
-    report = _blank(run, f"Placing into {run}", is_first=False)
-    report.earlier, report.stored_changes = run, changes_between(before, dict(report.sizes), {})
-    placed = set(track_ids)
-    report.new_outliers = [track for track in _undecided_outliers(run) if track in placed]
-    report.shared = report.stayed = sum(before.values())
-    report.save()
-    return report
-
-
-def _blank(run: Run, title: str, *, is_first: bool) -> ChangeReport:
-    summaries = run.cluster_summaries()
-    return ChangeReport(
-        series=run.series,
-        run=run,
-        title=title,
-        is_first=is_first,
-        sizes=[(each.cluster.number, each.members) for each in summaries if each.members],
-        outliers=sum(each.outliers for each in summaries),
+def _sun_offset(run: Run) -> float:
+    """Seconds from UTC to the sun's time where the busiest cluster is, which tells the days of the week apart."""
+    busiest = run.found.exclude(representative=None).order_by("-size", "cluster__number").first()
+    return (
+        240 * ((busiest.representative.line[0][0] + 180) % 360 - 180)
+        if busiest and busiest.representative
+        else 0
     )
-
-
-def _undecided_outliers(run: Run) -> list[int]:
-    """The ids of the unreviewed outliers, highest outlier score first."""
-    outliers = run.memberships.filter(outlier=True, reviewed=False).order_by("-outlier_score", "track")
-    return list(outliers.values_list("track", flat=True))

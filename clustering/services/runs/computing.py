@@ -7,6 +7,7 @@ import numpy as np
 
 from clustering.engine import pipeline
 from clustering.engine.analysis.scores import score_clustering
+from clustering.engine.recipes import recipe_for
 from clustering.engine.results import Clustering
 from clustering.errors import InputError
 from clustering.jobs.context import JobContext
@@ -14,10 +15,13 @@ from clustering.jobs.fan_out import StoredTracks
 from clustering.models import Job, Run
 from clustering.models.job_kinds import JobKind
 from clustering.models.jobs import State
-from clustering.services.lineage import Lineage, choose_anchors
+from clustering.services.runs.anchors import anchors_of
+from clustering.services.runs.lineage import Lineage
 from clustering.services.runs.publishing import publish, publish_placed
-from clustering.services.stored_models import features_of, keep_rows, model_of
+from clustering.services.stored_features import extents_by_key, features_of, keep_rows
+from clustering.services.stored_models import model_of
 from clustering.storage.bulk_rows import binary_rows
+from clustering.tracks.arrays import Array
 
 
 def cluster_dataset(context: JobContext) -> None:
@@ -25,19 +29,16 @@ def cluster_dataset(context: JobContext) -> None:
     with context.stage("load"):
         _require_awaited_imports(context.job)
         tracks = StoredTracks(context.job, run.series.tracks())
-        track_ids = tracks.keys.tolist()
+        track_ids, extents = tracks.keys, extents_by_key(tracks.keys)
         uploads = run.series.dataset.uploads.filter(imported=True).order_by("created_at")
         run.uploads = list(uploads.values("name", "read_options", "cleaning_options"))
         run.save(update_fields=["uploads"])
-    earlier = _lineage(run, track_ids)
-    # Warm-start only if the settings are the same apart from k. Otherwise clusters are only matched afterwards.
-    is_repeat = earlier and earlier.run.settings | {"k": None} == run.settings | {"k": None}
-    prior = earlier.prior() if earlier and is_repeat else None
+    prior = _prior(run, extents)
     digest = hashlib.sha256(
         np.array(track_ids if prior is None else [track_ids, prior]).tobytes()
     ).hexdigest()
     result = pipeline.cluster(tracks, run.engine_settings, context.resumable(digest), prior)
-    _store(context, run, track_ids, result, tracks.attributes, earlier)
+    _store(context, run, track_ids, extents, result, tracks.attributes)
 
 
 def _require_awaited_imports(job: Job) -> None:
@@ -49,21 +50,29 @@ def _require_awaited_imports(job: Job) -> None:
         )
 
 
-def _lineage(run: Run, track_ids: list[int]) -> Lineage | None:
-    return Lineage(earlier, track_ids) if (earlier := run.predecessor()) else None
+def _prior(run: Run, extents: Array) -> Array | None:
+    """The engine goes on from the earlier run only if that grouped by the same settings and rules, apart from k."""
+    earlier = run.predecessor()
+    if (
+        earlier is None
+        or earlier.engine_settings.model_copy(update={"k": run.settings["k"]}) != run.engine_settings
+    ):
+        return None
+    is_alike = bool(earlier.route_rules) == recipe_for(run.engine_settings).finds_routes
+    return Lineage(earlier, extents).prior if is_alike else None
 
 
 def _store(
     context: JobContext,
     run: Run,
-    track_ids: list[int],
+    track_ids: Array,
+    extents: Array,
     result: Clustering,
     attributes: Sequence[dict[str, str]],
-    earlier: Lineage | None,
 ) -> None:
     scores = score_clustering(result, attributes)
-    anchors = choose_anchors(earlier, result) if earlier else None
-    context.finish("store", lambda: publish(context.job, track_ids, result, scores, anchors))
+    tracks = {"track_ids": track_ids, "extents": extents} | anchors_of(run, track_ids, extents, result.model)
+    context.finish("store", lambda: publish(context.job, result, scores, tracks))
 
 
 def regroup_run(context: JobContext) -> None:
@@ -76,21 +85,20 @@ def regroup_run(context: JobContext) -> None:
     # Tracks that were deleted since are left out.
     attributes = dict(binary_rows(run.source.memberships.values_list("track", "track__attributes")))
     stored = keep_rows(stored, np.isin(stored["track_ids"], list(attributes)))
-    track_ids = stored["track_ids"].tolist()
+    track_ids = stored["track_ids"]
 
     with context.stage("kmeans") as progress:
         model, k = model_of(run.source), run.engine_settings.k
         result = pipeline.regroup(stored["features"], stored["matches"], stored["order"], model, k, progress)
-    _store(context, run, track_ids, result, [attributes[pk] for pk in track_ids], _lineage(run, track_ids))
+    _store(context, run, track_ids, stored["extents"], result, [attributes[pk] for pk in track_ids.tolist()])
 
 
 def place_tracks(context: JobContext) -> None:
     run = Run.objects.get(jobs=context.job)
     with context.stage("place") as progress:
         tracks = StoredTracks(context.job, run.unplaced_tracks())
-        track_ids = tracks.keys.tolist()
-        placed = pipeline.place(tracks, model_of(run), progress) if track_ids else None
+        placed = pipeline.place(tracks, model_of(run), progress) if len(tracks) else None
     context.finish(
         "store",
-        lambda: publish_placed(context.job, track_ids, placed) if placed else "There were no new tracks.",
+        lambda: publish_placed(context.job, tracks.keys, placed) if placed else "There were no new tracks.",
     )

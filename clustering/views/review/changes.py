@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from clustering.engine.analysis.changes import TRAFFIC_KINDS
 from clustering.models import ChangeReport, Membership, Run
 from clustering.models.changes import trend
 from clustering.views.review.page_state import PageState
@@ -17,11 +18,12 @@ def changes_context(run: Run, page_state: PageState) -> dict[str, Any]:
         return {}
     listed = report.new_outliers[:OUTLIERS_LISTED]
     outliers = run.memberships.filter(track__in=listed).order_by("-outlier_score")
-    reports = trend(run.series_id, report.pk)
+    reports, changes = trend(run.series_id, report.pk), report.described_changes()
     return {
         "report": report,
         "report_count": run.reports.count(),
-        "changes": report.described_changes(),
+        "traffic": [each for each in changes if each["kind"] in TRAFFIC_KINDS],
+        "regrouped": [each for each in changes if each["kind"] not in TRAFFIC_KINDS],
         "new_outliers": outliers.values("track", "track__object_id", "track__started_at"),
         "more_outliers": len(report.new_outliers) - len(listed),
         "trend": len(reports) > 1 and _trend_chart(run, reports),
@@ -34,8 +36,10 @@ def changed_members(
     """A sample of the tracks that the report is about, and those among them to draw in bold."""
     if (report := _chosen_report(run, page_state)) is None:
         return Membership.objects.none(), Membership.objects.none()
-    here = [change.other if change.kind == "merged" else change.cluster for change in report.changes]
-    gone = [change.cluster for change in report.changes if change.kind == "vanished"]
+    # Regrouped clusters are picked out only where there is no news for them to hide.
+    changes = [change for change in report.changes if change.kind in TRAFFIC_KINDS] or report.changes
+    here = [change.other if change.kind == "merged" else change.cluster for change in changes]
+    gone = [change.cluster for change in changes if change.kind in ("vanished", "dissolved")]
     changed = Membership.objects.filter(
         Q(run=run, cluster__number__in=here) | Q(run=report.earlier_id, cluster__number__in=gone),
         page_state.filter.condition("track__"),

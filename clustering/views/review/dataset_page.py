@@ -40,11 +40,17 @@ class FilterCounts(NamedTuple):
 @require_safe
 def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
     dataset = Dataset.fetch(request.user, dataset_id)
-    run = chosen_run(dataset, request.GET.get("run"))
+    wanted = request.GET.get("run")
+    try:
+        run, is_gone = chosen_run(request.user, dataset, wanted), False
+    except Http404:
+        # Links in mail outlive the runs that a schedule prunes.
+        run, is_gone = chosen_run(request.user, dataset, None), True
     page_state = PageState.parse(request.GET)
     tracks = Track.objects.filter(dataset=dataset).current()
     context = jobs_context(dataset, request.user) | {
         "dataset": dataset,
+        "is_run_gone": is_gone,
         "extent": tracks.aggregate(
             tracks=Count("pk"),
             objects=Count("object_key", distinct=True),
@@ -65,11 +71,12 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
     return render(request, "dataset/page.html", context)
 
 
-def chosen_run(dataset: Dataset, wanted: str | None) -> Run | None:
-    """The finished run that the address names, or else the newest."""
+def chosen_run(user: User, dataset: Dataset, wanted: str | None) -> Run | None:
+    """The finished run that the address names, or else the newest. A filter is the default only for its author."""
     runs = Run.objects.filter(series__dataset=dataset, published_at__isnull=False).select_related("series")
     if not wanted:
-        return runs.order_by("created_at").last()
+        newest = runs.order_by("-created_at")
+        return newest.filter(Q(series__track_filter={}) | Q(author=user)).first() or newest.first()
     try:
         return runs.get(pk=UUID(wanted))
     except (ValueError, Run.DoesNotExist):
@@ -120,8 +127,7 @@ def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[
     everything = run.cluster_summaries()
     summaries = [each for each in everything if each.members]
     sketches = thumbnails(run, summaries)
-    late = Correction.awaiting_next_run(run.series).exclude(run=run)
-    corrected = late.values("run", "run__name").annotate(count=Count("pk")).order_by("-run__created_at")
+    edits = Correction.of(run).filter(undone_at=None).exclude(kind=Correction.Kind.DESCRIBE)
     # Regrouping reapplies corrections afterwards, so its k counts only the clusters that the engine found.
     found = run.found.exclude(label=None).count()
     fewer, more = steps_around(found, run.k_evidence, sum(each.members for each in summaries))
@@ -150,6 +156,6 @@ def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[
         "doubts": passing.doubts if passing else run.doubts().count(),
         "undo": next_to_undo(user, run),
         "redo": next_to_redo(user, run),
-        "corrections": run.corrections.filter(undone_at=None).count(),
-        "corrected_runs": corrected[:3],
+        "corrections": edits.filter(revision__lte=run.log_revision).count(),
+        "later_corrections": edits.filter(revision__gt=run.log_revision).count(),
     }

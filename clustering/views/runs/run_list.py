@@ -41,11 +41,13 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
         "can_edit": dataset.project.is_editable_by(request.user),
         "page": Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page")),
     }
-    if run := chosen_run(dataset, request.GET.get("run")):
+    if run := chosen_run(request.user, dataset, request.GET.get("run")):
         others = runs.exclude(published_at=None).exclude(pk=run.pk)
         wanted = request.GET.get("against")
         against = (
-            chosen_run(dataset, wanted) if wanted else others.filter(created_at__lt=run.created_at).first()
+            chosen_run(request.user, dataset, wanted)
+            if wanted
+            else others.filter(created_at__lt=run.created_at).first()
         )
         columns = [scores["column"] for scores in run.scores.get("columns", [])]
         column = request.GET["column"] if request.GET.get("column") in columns else next(iter(columns), None)

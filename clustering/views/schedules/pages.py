@@ -22,10 +22,13 @@ from clustering.views.schedules.forms import ScheduleForm
 @require_safe
 def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
     dataset = Dataset.fetch(request.user, dataset_id)
-    # A new schedule starts from the newest run, so that it continues that run's clusters.
-    run = chosen_run(dataset, None)
+    # A new schedule starts from the newest run, so that it continues that run's clusters. A k that was
+    # right for today would force later routes together, so that is left automatic.
+    run = chosen_run(request.user, dataset, None)
     suggested = (
-        ScheduleConfig(settings=run.engine_settings, filter=run.series.filter) if run else ScheduleConfig()
+        ScheduleConfig(settings=run.engine_settings.model_copy(update={"k": None}), filter=run.series.filter)
+        if run
+        else ScheduleConfig()
     )
     listed = dataset.schedules.select_related("author", "last_job__run").order_by("created_at")
     used = [each.filter for each in dataset.series.order_by("created_at")]

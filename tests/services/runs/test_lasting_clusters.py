@@ -3,47 +3,15 @@
 import pytest
 
 from clustering.actions.clusters import describe_cluster
-from clustering.actions.corrections import judge_tracks, merge_clusters, move_tracks, start_split
-from clustering.actions.runs import place_new_tracks, regroup_run
+from clustering.actions.corrections import judge_tracks, move_tracks, start_split
+from clustering.actions.runs import place_new_tracks
 from clustering.actions.undo import set_undone
 from clustering.engine import pipeline
 from clustering.models import Notice
 from clustering.tracks.arrays import Tracks
+from tests.reviewing import DAY, cluster_of, merge, name_routes, regrouped, ships, sizes, told
 from tests.routes import NOON, traffic
 from tests.working import add_tracks, cluster_now, work
-
-DAY = 86_400
-
-
-def ships(run, *numbers, prefix="ship"):
-    return run.memberships.filter(track__object_id__in=[f"{prefix}-{number}" for number in numbers])
-
-
-def cluster_of(run, number, prefix="ship"):
-    return ships(run, number, prefix=prefix).get().cluster
-
-
-def sizes(run):
-    return {each.cluster.name: each.size for each in run.cluster_summaries()}
-
-
-def name_routes(cast, run, names=("North", "South", "West")):
-    for route, name in enumerate(names):
-        describe_cluster(cast.owner, cluster_of(run, 12 * route), {"name": name})
-
-
-def merge(cast, run, ship, into):
-    return merge_clusters(cast.owner, run, [cluster_of(run, ship).pk], cluster_of(run, into).pk, None)
-
-
-def regrouped(cast, run, k):
-    return work(regroup_run(cast.owner, run, k)).run
-
-
-def told(run):
-    return [
-        (each["kind"], each["cluster"].name, each["after"]) for each in run.reports.last().described_changes()
-    ]
 
 
 @pytest.fixture
@@ -61,13 +29,13 @@ def test_descriptions_last_and_a_new_route_is_a_new_cluster(named):
     kept = cluster_of(run, 0, "late")
     assert (kept.number, kept.colour, kept.notes, kept.approved) == (north.number, "#123456", "Ferries", True)
     assert cluster_of(run, 21, "late").number == 4
-    assert [change[:2] for change in told(run)] == [("new", "Cluster 4"), ("growing", "North")]
+    assert [change[:2] for change in told(run)] == [("new", "Cluster 4")]
     report = run.reports.get()
     assert (report.shared, report.stayed) == (36, 36)
     assert report.new_outliers == [ships(run, 0, prefix="stray").get().track_id]
     notices = Notice.objects.filter(dataset=named.dataset)
     assert {notice.user for notice in notices} == {named.owner, named.editor, named.viewer}
-    assert notices[0].text == "Run 2: 1 new cluster, 1 growing cluster, 1 new outlier."
+    assert notices[0].text == "Run 2: 1 new cluster, 1 new outlier."
     assert regrouped(named, run, 4).reports.get().summary == ""
 
 
@@ -83,11 +51,11 @@ def test_merges_moves_and_marks_hold_through_two_runs_and_can_still_be_undone(na
     assert sizes(run) == {"North": 11, "West": 29, "Cluster 4": 2}
     assert list(run.memberships.filter(outlier=True)) == list(ships(run, 3))
     assert run.reports.get().not_carried == []
-    for correction in run.corrections.order_by("-revision"):
+    for correction in first.corrections.filter(undone_at=None).order_by("revision"):
         set_undone(owner, correction, True)
     assert sizes(run) == {"North": 14, "South": 14, "West": 14}
     assert sizes(regrouped(named, run, 3)) == sizes(run)
-    assert sizes(first) == {"North": 9, "West": 25, "Cluster 4": 2}
+    assert sizes(first) == {"North": 12, "South": 12, "West": 12}
 
 
 def test_a_split_takes_its_share_of_new_tracks_and_keeps_its_name_once_the_machine_agrees(cast):
@@ -134,9 +102,7 @@ def test_edits_made_while_a_run_computes_or_in_the_old_run_afterwards_are_not_lo
     second = cluster_now(named, k=3)
     assert sizes(second) == {"North": 12, "West": 24}
     move_tracks(named.owner, first, ships(first, 0), cluster_of(first, 24).pk, None)
-    third = regrouped(named, second, 3)
-    assert sizes(third) == {"North": 11, "West": 25}
-    assert regrouped(named, third, 3).corrections.count() == 2
+    assert sizes(second) == sizes(regrouped(named, second, 3)) == {"North": 11, "West": 25}
 
 
 def test_a_cluster_that_fewer_took_away_is_listed_and_comes_back_with_more(named):
@@ -181,13 +147,15 @@ def test_starting_afresh_keeps_nothing_and_leaves_the_old_run_as_it_was(named, c
     assert sizes(named.run) == {"North": 12, "West": 24}
 
 
-def test_placing_reports_growth_and_the_trend_has_every_result(named, client):
-    add_tracks(named, traffic([8], seed=1, prefix="late")[0])
+def test_placing_reports_traffic_and_the_trend_has_every_result_as_corrected(named, client):
+    judge_tracks(named.owner, named.run, ships(named.run, 0, 1), True, None)
+    add_tracks(named, traffic([45, 12, 12], seed=1, prefix="late", start=NOON + 7 * DAY)[0])
     work(place_new_tracks(named.owner, named.run))
-    assert told(named.run) == [("growing", "North", 20)]
+    assert told(named.run) == [("growing", "North", 55)]
     client.force_login(named.viewer)
     panel = client.get(f"/runs/{named.run.pk}/panel?view=changes").text
     assert "Tracks over the last 2 results" in panel
-    assert 'aria-label="12, 20"' in panel
+    assert 'aria-label="10, 55"' in panel
+    assert "45 a day,<br>usually 10" in panel
     picked = client.get(f"/runs/{named.run.pk}/highlight?view=changes").json()["selected"]
     assert {named.run.memberships.get(track=track).cluster.name for track in picked} == {"North"}

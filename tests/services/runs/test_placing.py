@@ -1,7 +1,4 @@
-import pytest
-
 from clustering.actions.corrections import judge_tracks, merge_clusters, move_tracks
-from clustering.actions.revisions import StaleEditError
 from clustering.actions.runs import place_new_tracks, regroup_run
 from clustering.actions.undo import set_undone
 from clustering.actions.uploads import remove_upload
@@ -32,13 +29,13 @@ def test_a_joined_trip_replaces_its_first_part_and_keeps_the_move_made_on_it(cas
     assert cluster_of(work(regroup_run(cast.owner, run, 2)).run, "ship-0") == home
 
 
-def test_undoing_a_move_cannot_bring_back_a_cluster_that_was_merged_away(clustered):
+def test_undoing_a_move_returns_the_track_to_where_its_cluster_was_merged(clustered):
     run, owner = clustered.run, clustered.owner
     first, second, third = (cluster_of(run, f"ship-{n}") for n in (0, 12, 24))
     move = move_tracks(owner, run, run.memberships.filter(track__object_id="ship-0"), third.pk, None)
     merge_clusters(owner, run, [first.pk], second.pk, None)
-    with pytest.raises(StaleEditError, match="merged away"):
-        set_undone(owner, move, True)
+    set_undone(owner, move, True)
+    assert cluster_of(run, "ship-0") == second
 
 
 def test_removing_the_file_that_continued_some_trips_leaves_nothing_to_place(cast):

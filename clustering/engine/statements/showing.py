@@ -1,0 +1,84 @@
+"""What a run shows, as a pure function of its rows and its series' log."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clustering.engine.statements.extents import entries_of
+from clustering.engine.statements.identity import identify
+from clustering.engine.statements.log import NEVER, NO_CLUSTER, Log, Rows, locate
+from clustering.engine.statements.replay import Replay
+from clustering.tracks.arrays import Array
+from clustering.tracks.spans import groups_of
+
+# Anchors are added until each group in the log has this many tracks to be recognised by.
+ANCHORS_PER_GROUP = 10
+
+
+class Showing(NamedTuple):
+    # The number of each label that has tracks.
+    numbers: dict[int, int]
+    # For each of the run's own tracks: the machine's cluster, and the cluster and flags after the statements.
+    machine: Array
+    clusters: Array
+    outliers: Array
+    reviewed: Array
+    # For each statement, why it does not hold in full, or "".
+    problems: list[str]
+    # The entries of the sighting that the log has to gain, and the horizon of a statement made in this run.
+    unseen: Array
+    horizon: int
+
+
+def show(rows: Rows, log: Log, next_number: int) -> Showing:
+    """Labels that are new to the series are numbered from `next_number`."""
+    own, located = slice(rows.own), locate([*log.sightings, *log.statements], rows.extents)
+    sighted, stated = located[: len(log.sightings)], located[len(log.sightings) :]
+    first_seen = np.full(len(rows.labels), NEVER)
+    for sighting, found in zip(log.sightings, sighted, strict=True):
+        first_seen[found.rows] = np.minimum(first_seen[found.rows], sighting.rank)
+
+    # Outliers have no say in which cluster a label is, unless they are all that it has.
+    is_member = ~rows.outliers
+    is_member[own] |= ~np.isin(rows.labels[own], rows.labels[own][is_member[own]])
+    numbers = identify(rows, is_member, log, sighted, stated)
+    founded = [label for label in np.unique(rows.labels[own]).tolist() if label not in numbers]
+    numbers |= {label: next_number + i for i, label in enumerate(founded)}
+    by_label = np.full(rows.labels.max() + 1, NO_CLUSTER)
+    by_label[[*numbers]] = [*numbers.values()]
+    machine = by_label[rows.labels]
+
+    replay, problems = Replay(rows, machine, first_seen), []
+    effects = {"merge": replay.merge, "split": replay.split, "outlier": replay.mark}
+    effects |= {"move": replay.move, "confirm": replay.move}
+    filled = {each.cluster: each for each in log.statements if each.kind == "move"}
+    begun = {each.cluster: each.horizon for each in reversed(log.statements) if each.kind != "describe"}
+    for statement, found in zip(log.statements, stated, strict=True):
+        problems.append(effects[statement.kind](statement, found) if statement.kind in effects else "")
+        if statement.cluster in log.made_by_hand and filled.get(statement.cluster) is statement:
+            replay.attract(statement.cluster, begun[statement.cluster])
+
+    is_new = (first_seen == NEVER) | (is_member & (machine >= next_number))
+    unseen = entries_of(rows.extents[own], (machine * is_member)[own])[is_new[own]]
+    next_rank = 1 + max((each.rank for each in log.sightings), default=0)
+    horizon = min(int(first_seen[own].max(initial=0)), next_rank)
+    flags = (replay.outliers[own], replay.reviewed[own])
+    return Showing(numbers, machine[own], replay.clusters[own], *flags, problems, unseen, horizon)
+
+
+def choose_anchors(own: Array, others: Array, log: Log) -> Array:
+    """The indices of the extents `others` that a run with the extents `own` needs as anchors."""
+    extents, chosen = np.concatenate([own, others]), [np.empty(0, int)]
+    located = locate([*log.sightings, *log.statements], extents)
+    is_sighted: set[int] = set()
+    for index, found in enumerate(located):
+        for group in groups_of(found.clusters):
+            cluster, rows = int(found.clusters[group[0]]), found.rows[group]
+            if cluster == NO_CLUSTER or (index < len(log.sightings) and cluster in is_sighted):
+                continue
+            if len(rows) >= ANCHORS_PER_GROUP:
+                is_sighted.add(cluster)
+            outside = rows[rows >= len(own)]
+            wanted = max(ANCHORS_PER_GROUP - (len(rows) - len(outside)), 0)
+            chosen.append(outside[np.argsort(extents["key"][outside])[:wanted]] - len(own))
+    return np.unique(np.concatenate(chosen))
