@@ -6,10 +6,11 @@ from typing import Any
 from django.db.models import Max
 
 from clustering.actions.base import valid_name
-from clustering.actions.revisions import StaleEditError, revising, show_everywhere
+from clustering.actions.revisions import StaleEditError, revising, runs_to_update
 from clustering.engine.statements.extents import encode_entries
 from clustering.errors import InputError
-from clustering.models import Cluster, Correction, Run, Series, User
+from clustering.models import Cluster, Correction, Run, User
+from clustering.services.corrections.applying import bring_up_to_date
 from clustering.services.corrections.stating import name_entries
 
 NOTES_LENGTH = 10_000
@@ -38,8 +39,8 @@ def describe_cluster(user: User, cluster: Cluster, changes: dict[str, Any], seen
         Cluster.objects.filter(pk=cluster.pk).update(revision=correction.revision, **after)
         cluster.refresh_from_db()
         # A description cannot move anything in the run that it was given in.
-        if run is None or not Series.objects.filter(current_run=run).exists():
-            show_everywhere(correction)
+        for key in set(runs_to_update(correction)) - {run and run.pk}:
+            bring_up_to_date(key)
 
 
 def _showing_run(cluster: Cluster) -> Run | None:

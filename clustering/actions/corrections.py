@@ -8,13 +8,14 @@ import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
 from clustering.actions.base import action
-from clustering.actions.revisions import StaleEditError, revising, show_everywhere
+from clustering.actions.revisions import StaleEditError, revising, runs_to_update
 from clustering.engine.statements.extents import encode_entries
 from clustering.engine.statements.log import NO_CLUSTER
 from clustering.errors import InputError
 from clustering.jobs.queue import create_job
 from clustering.models import Cluster, Correction, Job, Membership, Run, RunCluster, User
 from clustering.models.job_kinds import JobKind
+from clustering.services.corrections.applying import bring_up_to_date
 from clustering.services.corrections.stating import group_entries, move_entries, track_entries
 from clustering.services.quotas import charge_job, check_quota
 from clustering.tracks.cleaning.report import counted
@@ -107,8 +108,10 @@ def _correcting(user: User, run: Run, kind: Correction.Kind) -> Iterator[Correct
         correction.run, correction.kind, correction.first_number = run, kind, run.first_number
         yield correction
         correction.save()
-        correction.horizon = show_everywhere(correction, run)
+        correction.horizon = bring_up_to_date(run.pk).horizon
         correction.save(update_fields=["horizon"])
+        for key in set(runs_to_update(correction)) - {run.pk}:
+            bring_up_to_date(key)
 
 
 def _require_unchanged(rows: Members | QuerySet[RunCluster], seen: int | None) -> None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from uuid import UUID
+
+from django.db.models import Q
 
 from clustering.actions.base import action
 from clustering.errors import InputError
 from clustering.jobs.broadcast import announce_change
 from clustering.models import Correction, Run, Series, User
-from clustering.services.corrections.applying import bring_up_to_date
 
 
 class StaleEditError(InputError):
@@ -24,12 +26,9 @@ def revising(user: User, series: Series) -> Iterator[Correction]:
         announce_change(series.dataset_id)
 
 
-def show_everywhere(correction: Correction, *runs: Run | None) -> int:
-    """Applies the log to some runs and to the current one, after a correction was made, undone or redone.
-
-    Returns the horizon of the first. Other runs stay as they were until someone edits them.
-    """
-    current = Series.objects.get(pk=correction.series_id).current_run
-    return bring_up_to_date(
-        run for run in (*runs, current) if run and run.first_number == correction.first_number
-    )
+def runs_to_update(correction: Correction, *also: UUID | None) -> list[UUID]:
+    """The series' current run, and some others. The rest stay as they were until someone edits them."""
+    current = Series.objects.filter(pk=correction.series_id).values("current_run")
+    runs = Run.objects.filter(Q(pk__in=current) | Q(pk__in=also), published_at__isnull=False)
+    sharing = runs.filter(series=correction.series_id, first_number=correction.first_number)
+    return list(sharing.values_list("pk", flat=True))

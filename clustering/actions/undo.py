@@ -1,10 +1,13 @@
 """Undoing and redoing corrections."""
 
+from uuid import UUID
+
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from clustering.actions.revisions import StaleEditError, revising, show_everywhere
+from clustering.actions.revisions import StaleEditError, revising, runs_to_update
 from clustering.models import Cluster, Correction, Run, User
+from clustering.services.corrections.applying import bring_up_to_date
 
 
 def history(run: Run) -> QuerySet[Correction]:
@@ -28,8 +31,8 @@ def next_to_redo(user: User, run: Run) -> Correction | None:
     return None
 
 
-def set_undone(user: User, correction: Correction, undone: bool, run: Run | None = None) -> None:
-    """`run` is the one that the user is looking at."""
+def set_undone(user: User, correction: Correction, undone: bool, shown: UUID | None = None) -> None:
+    """`shown` is the run that the user is looking at."""
     with revising(user, correction.series) as step:
         correction.refresh_from_db()
         if (correction.undone_at is not None) == undone:
@@ -40,5 +43,6 @@ def set_undone(user: User, correction: Correction, undone: bool, run: Run | None
             raise StaleEditError("The cluster has been changed again since. Undo that first, in the history.")
         correction.undone_at, correction.undone_by = (timezone.now(), user) if undone else (None, None)
         correction.save(update_fields=["undone_at", "undone_by"])
-        show_everywhere(correction, run, correction.run)
+        for key in runs_to_update(correction, correction.run_id, shown):
+            bring_up_to_date(key)
         step.summary = f"{'Undid' if undone else 'Redid'}: {correction}"

@@ -5,7 +5,7 @@ from clustering.actions import scheduled_runs
 from clustering.actions.corrections import judge_tracks
 from clustering.actions.pruning import pin_run, prune_runs
 from clustering.actions.rename_delete import rename
-from clustering.actions.runs import regroup_run, start_run
+from clustering.actions.runs import place_new_tracks, regroup_run, start_run
 from clustering.actions.schedules import create_schedule, pause_schedule, resume_schedule
 from clustering.engine.settings import Settings
 from clustering.errors import InputError
@@ -15,8 +15,9 @@ from clustering.services.notifications import mail_notices
 from clustering.tasks import run_job
 from clustering.views.review.dataset_page import chosen_run
 from tests.routes import as_csv, traffic
+from tests.views.visitors import signed_in
 from tests.waiting import wait_for
-from tests.working import add_tracks, queue_upload, work
+from tests.working import add_tracks, cluster_now, queue_upload, work
 
 THREE = Settings(k=3)
 
@@ -52,7 +53,7 @@ def test_unchanged_data_is_skipped_and_new_data_is_reclustered(clustered):
     assert (come_due(schedule), schedule.skipped_because) == (None, scheduled_runs.UNCHANGED)
     add_late_tracks(clustered, [2, 2, 2])
     job = come_due(schedule)
-    assert chosen_run(clustered.dataset, None) == clustered.run
+    assert chosen_run(clustered.owner, clustered.dataset, None) == clustered.run
     assert work(job).message == "42 tracks in 3 clusters."
     assert come_due(schedule) is None
 
@@ -130,8 +131,10 @@ def test_a_failure_leaves_the_last_result_and_is_mailed_once_to_current_members(
         "Crossings: a scheduled run failed",
     )
     assert "99 clusters were asked for, but there are only 36 tracks." in mail.body
+    assert f"by the schedule “{schedule}” failed" in mail.body
+    assert f"/schedules#schedule-{schedule.pk}" in mail.body
     assert not Notice.visible_to(clustered.viewer).exists()
-    assert chosen_run(clustered.dataset, None) == clustered.run
+    assert chosen_run(clustered.owner, clustered.dataset, None) == clustered.run
     assert [run.name for run in clustered.run.series.runs.order_by("number")] == ["Run 1", "Run 4"]
 
 
@@ -150,3 +153,32 @@ def test_pruning_spares_the_newest_and_whatever_someone_touched(clustered):
     left = Run.objects.filter(series=clustered.run.series).order_by("number")
     assert [run.name for run in left] == ["Run 1", "Run 2", "Run 4", "June", "Run 7", "Run 8"]
     assert clustered.run.series.reports.count() == 8
+    assert not clustered.project.history.filter(summary__startswith="Deleted").exists()
+
+    page = signed_in(owner).get(f"/datasets/{clustered.dataset.pk}?run={runs[2].pk}&view=changes")
+    assert ("That run has been deleted" in page.text, page.context["run"]) == (True, runs[-1])
+
+
+def test_settings_that_only_an_older_run_had_are_run_again(clustered):
+    cluster_now(clustered, k=2)
+    assert come_due(scheduled(clustered)).kind == "cluster"
+
+
+def test_placed_tracks_are_reclustered_even_after_more(clustered):
+    add_late_tracks(clustered, [2, 2, 2])
+    work(place_new_tracks(clustered.owner, clustered.run))
+    work(regroup_run(clustered.owner, clustered.run, 4))
+    assert come_due(scheduled(clustered)).kind == "cluster"
+
+
+def test_a_new_schedule_does_not_take_its_k_from_the_run(clustered):
+    page = signed_in(clustered.owner).get(f"/datasets/{clustered.dataset.pk}/schedules")
+    assert (clustered.run.settings["k"], page.context["new_form"]["k"].value()) == (3, None)
+
+
+def test_a_run_asked_for_after_an_import_is_not_the_one_that_was_under_way(cast):
+    add_tracks(cast)
+    earlier = start_run(cast.owner, cast.dataset, THREE)
+    assert start_run(cast.owner, cast.dataset, THREE) == earlier
+    add_late_tracks(cast, [2, 2, 2])
+    assert start_run(cast.owner, cast.dataset, THREE) != earlier

@@ -254,7 +254,7 @@ def test_the_gallery_the_queue_by_keyboard_the_runs_and_deleting(open_page, cast
     page.get_by_label("Name of this run").fill("Coarse")
     page.get_by_role("button", name="Rename").click()
     page.get_by_role("link", name="Rename or delete Run 2").click()
-    delete(["48 track assignments", "4 corrections"])
+    delete(["48 track assignments"])
     expect(page.locator(".runs th a")).to_have_text(["Coarse"])
     page.goto(f"/datasets/{cast.dataset.pk}")
     expect(page.locator("#result")).to_have_attribute("data-source", f"/runs/{first.pk}")

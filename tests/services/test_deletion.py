@@ -64,9 +64,9 @@ def statuses(api, paths):
     return {api.get(f"/api/v1/{path}").status_code for path in paths}
 
 
-def paths_in(run, correction):
+def paths_in(run, *corrections):
     own = [f"runs/{run.pk}{part}" for part in ("", "/clusters", "/tracks")]
-    return [*own, f"jobs/{run.jobs.get().pk}", f"corrections/{correction.pk}"]
+    return [*own, f"jobs/{run.jobs.get().pk}", *(f"corrections/{each.pk}" for each in corrections)]
 
 
 @pytest.mark.parametrize("noun", ["project", "dataset"])
@@ -74,7 +74,7 @@ def test_a_project_or_dataset_is_out_of_reach_at_once_and_then_its_rows_and_file
     api, clustered, purge, noun
 ):
     run, dataset = clustered.run, clustered.dataset
-    paths = paths_in(run, correction := correct(clustered, run))
+    paths = paths_in(run, correct(clustered, run))
     paths += [f"datasets/{dataset.pk}", f"uploads/{dataset.uploads.get().pk}"]
     assert statuses(api, paths) == {200}
     ask_to_delete(api, f"{noun}s/{getattr(clustered, noun).pk}")
@@ -84,7 +84,12 @@ def test_a_project_or_dataset_is_out_of_reach_at_once_and_then_its_rows_and_file
 
     purge()
     assert not default_storage.exists(str(dataset.pk))
-    for rows in (dataset.tracks, run.memberships, correction.changes, Dataset.objects.filter(pk=dataset.pk)):
+    for rows in (
+        dataset.tracks,
+        run.memberships,
+        run.series.sightings,
+        Dataset.objects.filter(pk=dataset.pk),
+    ):
         assert not rows.exists()
     assert not Deletion.objects.exists()
     assert Project.objects.filter(pk=clustered.project.pk).exists() == (noun == "dataset")
@@ -95,7 +100,7 @@ def test_a_deleted_run_gives_way_to_the_one_before_and_the_last_takes_its_series
     first, dataset, browser = clustered.run, clustered.dataset, signed_in(clustered.owner)
     kept, files = paths_in(first, correct(clustered, first)), stored_files(dataset.pk)
     second = work(regroup_run(clustered.owner, first, 2)).run
-    paths = paths_in(second, correction := correct(clustered, second))
+    paths = paths_in(second)
     waiting = regroup_run(clustered.owner, second, 4)
     assert statuses(api, paths) == {200}
 
@@ -110,7 +115,7 @@ def test_a_deleted_run_gives_way_to_the_one_before_and_the_last_takes_its_series
     delete(clustered.owner, waiting.run)
     purge()
     assert stored_files(dataset.pk) == files
-    assert (first.memberships.count(), second.memberships.count(), correction.changes.count()) == (36, 0, 0)
+    assert (first.memberships.count(), second.memberships.count()) == (36, 0)
 
     cluster = f"clusters/{first.found.first().cluster_id}"
     ask_to_delete(api, f"runs/{first.pk}")
@@ -118,6 +123,13 @@ def test_a_deleted_run_gives_way_to_the_one_before_and_the_last_takes_its_series
     purge()
     assert not Series.objects.filter(pk=first.series_id).exists()
     assert (dataset.tracks.count(), len(stored_files(dataset.pk))) == (36, 1)
+
+
+def test_a_correction_outlasts_the_run_that_it_was_made_in(clustered):
+    second = work(regroup_run(clustered.owner, clustered.run, 2)).run
+    correct(clustered, second)
+    delete(clustered.owner, second)
+    assert clustered.run.memberships.filter(reviewed=True).count() == 36
 
 
 def test_a_run_that_is_deleted_while_it_computes_is_purged_once_its_worker_has_let_go(

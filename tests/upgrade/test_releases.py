@@ -58,6 +58,13 @@ def assert_shows_what_it_showed(api, release, expected):
         if path.endswith("/schedules"):
             # Its time may have come since.
             answer = [{name: each[name] for name in ("id", "author", "orders", "paused")} for each in answer]
+        if path.endswith("/corrections"):
+            # A run once had copies of the corrections, with ids of their own. Each is now its original.
+            kept = ("kind", "summary", "username", "created_at", "undone_at")
+            answer, found = (
+                sorted([each[name] or "" for name in kept] for each in some if not each["undone_at"])
+                for some in (answer, found)
+            )
         if path.endswith("/history"):
             found = found[-len(answer) :]
         assert as_far_as(answer, found) == answer, path

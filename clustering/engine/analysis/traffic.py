@@ -35,7 +35,9 @@ def unusual_rates(starts: Array, clusters: Array, is_new: Array) -> dict[int, tu
         # The days before the new period, from the latest back.
         shifts = np.arange(USUAL_DAYS) + np.ceil((since - times[-1]) / DAY_S).astype(int)
         low, high = (times.searchsorted(edge - shifts * DAY_S) for edge in (since, until))
-        covered = np.minimum(until - shifts * DAY_S, times[-1]) - np.maximum(since - shifts * DAY_S, times[0])
+        covered = np.minimum(until - shifts * DAY_S, times[-1] + 1) - np.maximum(
+            since - shifts * DAY_S, times[0]
+        )
         usable = np.flatnonzero((covered >= LEAST_COVER * (until - since)) & (high > low))
         if not len(alike := usable[_are_alike(day, day - shifts[usable])]):
             continue
@@ -52,13 +54,11 @@ def unusual_rates(starts: Array, clusters: Array, is_new: Array) -> dict[int, tu
     dispersion, weight = np.maximum(variance / np.maximum(expected, 1e-9), 1), np.mean(samples)
     now, then, share = observed / dispersion, expected * weight / dispersion, 1 / (1 + weight)
     chance = np.minimum(betainc(now + 1e-9, then + 1, share), betainc(then + 1e-9, now + 1, 1 - share))
-    is_unusual = 2 * chance < FALSE_ALARMS / max(np.count_nonzero(observed + expected), 1)
+    is_unusual = 2 * chance < FALSE_ALARMS / max(int(np.count_nonzero(observed + expected)), 1)
     is_unusual &= np.maximum(observed, expected) >= LEAST_RATIO * np.minimum(observed, expected)
     # A part day's trips are given as they are, not scaled up.
-    per_day = 1 / max(float(seconds) / DAY_S, 1)
-    return {
-        int(i) - 1: (observed[i] * per_day, expected[i] * per_day) for i in np.flatnonzero(is_unusual) if i
-    }
+    days = np.maximum(seconds / DAY_S, 1)
+    return {int(i) - 1: (observed[i] / days, expected[i] / days) for i in np.flatnonzero(is_unusual) if i}
 
 
 def _are_alike(day: int, others: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustering.engine.statements.extents import entries_of
-from clustering.engine.statements.identity import identify
+from clustering.engine.statements.identity import Identities
 from clustering.engine.statements.log import NEVER, NO_CLUSTER, Log, Rows, locate
 from clustering.engine.statements.replay import Replay
 from clustering.tracks.arrays import Array
@@ -41,7 +41,9 @@ def show(rows: Rows, log: Log, next_number: int) -> Showing:
     # Outliers have no say in which cluster a label is, unless they are all that it has.
     is_member = ~rows.outliers
     is_member[own] |= ~np.isin(rows.labels[own], rows.labels[own][is_member[own]])
-    numbers = identify(rows, is_member, log, sighted, stated)
+    identities = Identities(rows, is_member, first_seen)
+    identities.settle(log, sighted, stated)
+    numbers = identities.numbers
     founded = [label for label in np.unique(rows.labels[own]).tolist() if label not in numbers]
     numbers |= {label: next_number + i for i, label in enumerate(founded)}
     by_label = np.full(rows.labels.max() + 1, NO_CLUSTER)
@@ -59,7 +61,12 @@ def show(rows: Rows, log: Log, next_number: int) -> Showing:
             replay.attract(statement.cluster, begun[statement.cluster])
 
     is_new = (first_seen == NEVER) | (is_member & (machine >= next_number))
-    unseen = entries_of(rows.extents[own], (machine * is_member)[own])[is_new[own]]
+    is_pick = is_member & np.isin(machine, identities.picks)
+    new, picked = np.flatnonzero(is_new[own]), np.flatnonzero(is_pick[own])
+    unseen = np.r_[
+        entries_of(rows.extents[new], (machine * is_member)[new]),
+        entries_of(rows.extents[picked], machine[picked], is_subject=True),
+    ]
     next_rank = 1 + max((each.rank for each in log.sightings), default=0)
     horizon = min(int(first_seen[own].max(initial=0)), next_rank)
     flags = (replay.outliers[own], replay.reviewed[own])

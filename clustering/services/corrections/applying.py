@@ -1,6 +1,6 @@
 """Stores what a run shows. Publishing, placing, every correction, undo and redo all come through `apply_log`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 from uuid import UUID
 
@@ -45,18 +45,17 @@ class Newcomers(NamedTuple):
     representatives: Mapping[int, int]
 
 
-def bring_up_to_date(runs: Iterable[Run | None]) -> int:
-    """Applies the log to some finished runs of a locked series. Returns the horizon of the first."""
-    # A job that places new tracks may have replaced a features file while this waited for the lock.
-    fresh = [Run.objects.get(pk=key) for key in dict.fromkeys(run.pk for run in runs if run)]
-    horizons = [apply_log(run, features_of(run)).horizon for run in fresh]
-    for run in fresh:
-        invalidate(run.insights.exclude(track=None))
-        # Its point in the trend follows.
-        if report := run.reports.last():
-            report.count_tracks(run)
-            report.save(update_fields=["sizes", "outliers"])
-    return horizons[0] if horizons else 0
+def bring_up_to_date(run_id: UUID) -> Showing:
+    """Applies the log to a finished run of a locked series."""
+    # It is read afresh, since a job that places new tracks may have replaced its features file.
+    run = Run.objects.get(pk=run_id)
+    showing = apply_log(run, features_of(run))
+    invalidate(run.insights.exclude(track=None))
+    # Its point in the trend follows.
+    if report := run.reports.last():
+        report.count_tracks(run)
+        report.save(update_fields=["sizes", "outliers"])
+    return showing
 
 
 def apply_log(run: Run, stored: Arrays, newcomers: Newcomers | None = None) -> Showing:
@@ -185,8 +184,9 @@ def _unapplied(
     merged_away = (np.setdiff1d(each.entries["cluster"], each.cluster) for each in merges)
     accounted = set(np.unique(np.concatenate([showing.clusters[~showing.outliers], *merged_away])).tolist())
     why = "No cluster of this run continues it."
+    described = {each.cluster for each in log.statements if each.kind == "describe"}
     return listed + [
         {"id": str(cluster.pk), "what": f"The name, notes and approval of {cluster}", "why": why}
-        for number, cluster in sorted(clusters.items())
-        if cluster.is_described and number not in accounted
+        for number in sorted(described - accounted)
+        if (cluster := clusters[number]).is_described
     ]

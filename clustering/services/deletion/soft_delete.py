@@ -51,8 +51,13 @@ def soft_delete_run(run: Run) -> None:
     if not series.runs.filter(first_number=run.first_number).exists():
         for log in (series.corrections, series.sightings):
             log.filter(first_number=run.first_number).delete()
-    if (current := series.current_run) and current.created_at < run.created_at:
-        bring_up_to_date([current])
+    # The run that takes over may lack corrections that were made since.
+    if (
+        (current := series.current_run)
+        and current.created_at < run.created_at
+        and current.log_revision < series.revision
+    ):
+        bring_up_to_date(current.pk)
 
 
 def _trash_project() -> Project:

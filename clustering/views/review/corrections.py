@@ -93,10 +93,7 @@ def split(request: SignedInRequest, run_id: UUID) -> JsonResponse:
 @change
 def step(request: SignedInRequest, correction_id: UUID, undo: bool) -> JsonResponse:
     correction = Correction.fetch(request.user, correction_id)
-    # The run on the page, which may be neither the current one nor the correction's own.
-    runs = correction.series.runs.exclude(published_at=None)
-    shown = next(
-        (run for run in runs.only("series", "first_number") if str(run.pk) == request.POST.get("shown")), None
-    )
-    set_undone(request.user, correction, undo, shown)
+    # The run on the page may be neither the current one nor the correction's own.
+    runs = {str(key): key for key in correction.series.runs.values_list("pk", flat=True)}
+    set_undone(request.user, correction, undo, runs.get(request.POST.get("shown", "")))
     return _done(f"{'Undid' if undo else 'Redid'}: {correction}")

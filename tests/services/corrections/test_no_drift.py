@@ -44,8 +44,8 @@ def test_names_confirmations_and_a_merge_come_back_from_any_number_of_steps(cast
         run = regrouped(cast, run, k)
         # However the routes are grouped, none is torn apart by its confirmed tracks.
         assert k == 9 or all(len({cluster_of(run, 12 * r + n) for n in (0, 11)}) == 1 for r in range(6))
-    assert shown(run := regrouped(cast, run, 6)) == before
-    assert run.unapplied == []
+    run = regrouped(cast, run, 6)
+    assert (shown(run), run.unapplied) == (before, [])
 
 
 def test_a_merge_that_would_swallow_another_route_is_listed_instead(cast):
