@@ -251,7 +251,7 @@ class Membership(models.Model):
     # Someone has decided where this track belongs.
     reviewed = models.BooleanField(db_default=False)
     revision = models.PositiveIntegerField(db_default=0)
-    # A random number from 0 to 1; ordering by it gives a stable random sample.
+    # A hash of the track, from 0 to 1; ordering by it gives a stable random sample.
     sample_key = models.FloatField()
     # Added to the finished run, which was not trained on it.
     placed = models.BooleanField(default=False)
