@@ -13,13 +13,10 @@ MOST_TRIPS, MOST_POINTS = 60, 3000
 
 
 def trip_picture(tracks: Tracks) -> list[tuple[str, str]]:
-    """The colour and the points, in a box of 100 × 100, of the first trips of the object with most positions."""
-    sizes: Counter[str] = Counter()
-    for name, size in zip(tracks.object_ids, np.diff(tracks.offsets).tolist(), strict=True):
-        sizes[name] += size
-    if not sizes:
+    """The colour and the points, in a box of 100 × 100, of the first trips of the object with most trips."""
+    if not len(tracks):
         return []
-    [(busiest, _)] = sizes.most_common(1)
+    [(busiest, _)] = Counter(tracks.object_ids).most_common(1)
     shown = tracks.take([i for i, name in enumerate(tracks.object_ids) if name == busiest][:MOST_TRIPS])
     vectors = unit_vectors(shown.samples["lat"], shown.samples["lon"])
     flat = project(vectors, vectors.mean(axis=0))
