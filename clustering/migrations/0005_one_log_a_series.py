@@ -54,13 +54,13 @@ class Runs:
         for rank, run in reversed(list(enumerate(self.runs, 1))):
             found = defaultdict(dict)  # type: ignore[var-annotated]
             for track, (number, odd) in self.machine_state(run).items():
-                first_seen[track] = rank
+                first_seen[track] = rank, 0 if odd else number
                 if not odd and number not in self.founders:
                     found[number][track] = number
             add(rank, {track: number for tracks in found.values() for track, number in tracks.items()})
             self.founders |= found
-        for rank in set(first_seen.values()):
-            add(rank, {track: 0 for track, first in first_seen.items() if first == rank})
+        for rank in sorted({rank for rank, _ in first_seen.values()}):
+            add(rank, {track: number for track, (first, number) in first_seen.items() if first == rank})
 
     def restate(self) -> None:
         """A copy has its original's time. The original says what was meant, and the last copy whether it stands."""
@@ -107,7 +107,8 @@ class Runs:
 
 
 def make_logs(apps: Any, _: Any) -> None:
-    for series in apps.get_model("clustering", "Series").objects.all():
+    # A deleted run waits for its purge in a series with no clusters.
+    for series in apps.get_model("clustering", "Series").objects.exclude(clusters=None):
         begun = series.runs.filter(published_at__isnull=False).values_list("first_number", flat=True)
         for first_number in sorted(set(begun)):
             runs = Runs(apps, series, first_number)

@@ -30,7 +30,7 @@ class Series:
         count = len(labels)
         outliers = np.zeros(count, bool) if outliers is None else outliers
         rows = Rows(self.extents[:count], np.array(labels), outliers, np.arange(count)[:, None] / 9, count)
-        showing = show(rows, self.log, self.next_number)
+        showing = show(rows, self.log, self.next_number, {})
         self.next_number = max(self.next_number, max(showing.numbers.values()) + 1)
         if len(showing.unseen):
             self.log.sightings.append(Sighting(len(self.log.sightings) + 1, showing.unseen))
@@ -62,6 +62,14 @@ def test_a_cluster_that_falls_into_like_parts_keeps_to_the_one_that_it_first_pic
     before = series.show([0] * 21 + [1] * 20)
     after = series.show([0] * 19 + [1] * 22)
     assert (before[0], before[-1]) == (after[0], after[-1]) == (1, 2)
+
+
+def test_a_merge_holds_when_former_outliers_join_and_an_empty_one_does_nothing():
+    series, labels = Series(60), np.repeat([0, 1], [20, 40])
+    series.show(labels, outliers := np.arange(60) >= 48)
+    merged = entries_of(series.extents, labels + 1)[~outliers]
+    series.log.statements.extend([Statement("merge", 2, merged[:0], 1), Statement("merge", 1, merged, 1)])
+    assert set(series.show(labels)) == {1}
 
 
 def test_a_cluster_keeps_its_part_however_that_grows():

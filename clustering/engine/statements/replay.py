@@ -3,7 +3,7 @@
 import numpy as np
 
 from clustering.engine.cluster.landmarks import nearest
-from clustering.engine.statements.log import Found, Rows, Statement
+from clustering.engine.statements.log import NO_CLUSTER, Found, Rows, Statement
 from clustering.tracks.arrays import Array
 from clustering.tracks.cleaning.report import counted
 
@@ -24,17 +24,30 @@ EXAMPLES = 2000
 class Replay:
     """Each row's cluster and flags, as the statements so far leave them. Each method says what it could not do."""
 
-    def __init__(self, rows: Rows, clusters: Array, first_seen: Array) -> None:
-        self.rows, self.first_seen = rows, first_seen
-        self.clusters, self.outliers = clusters.copy(), rows.outliers.copy()
+    def __init__(self, rows: Rows, clusters: Array, first_seen: Array, first_clusters: Array) -> None:
+        """The last two are the rank and the cluster of each row's first sighting."""
+        self.rows, self.first_seen, self.first_clusters = rows, first_seen, first_clusters
+        # An anchor may be placed with a label that has none of the run's own tracks, and so no cluster.
+        self.clusters, self.outliers = clusters.copy(), rows.outliers | (clusters == NO_CLUSTER)
         self.reviewed = np.zeros(len(clusters), bool)
 
     def merge(self, statement: Statement, found: Found) -> str:
         """Joins the clusters that are made of the stated groups, with whatever tracks they have gained."""
-        stated, numbers = found.rows[~self.outliers[found.rows]], np.unique(statement.entries["cluster"])
-        is_foreign = (self.first_seen <= statement.horizon) & ~self.outliers
+        if not len(statement.entries):
+            return GONE
+        stated = found.rows[~self.outliers[found.rows]]
+        numbers = np.union1d(statement.entries["cluster"], statement.cluster)
+        is_foreign = (
+            (self.first_seen <= statement.horizon) & (self.first_clusters != NO_CLUSTER) & ~self.outliers
+        )
+        # Anchors were not in view, so they speak only for a cluster that has nothing else from that time.
+        own, anchors = slice(self.rows.own), slice(self.rows.own, None)
+        is_foreign[anchors] &= ~np.isin(self.first_clusters[anchors], numbers)
+        is_foreign[anchors] &= ~np.isin(
+            self.clusters[anchors], self.clusters[own][self.first_seen[own] <= statement.horizon]
+        )
         is_foreign[found.rows] = False
-        count = max(self.clusters.max(), numbers.max()) + 1
+        count = max(self.clusters.max(initial=0), numbers.max()) + 1
         shared, foreign, sizes = (
             np.bincount(self.clusters[some], minlength=count) for some in (stated, is_foreign, ~self.outliers)
         )
@@ -43,9 +56,9 @@ class Replay:
         is_whole &= foreign <= MOST_FOREIGN * (shared + foreign)
 
         into, targets = statement.cluster, found.clusters == statement.cluster
-        if not sizes[into] and len(own := np.intersect1d(stated, found.rows[targets])):
+        if not sizes[into] and len(theirs := np.intersect1d(stated, found.rows[targets])):
             # The target may itself be part of a wider cluster here.
-            host = _commonest(self.clusters[own])
+            host = _commonest(self.clusters[theirs])
             into = into if is_whole[host] else host
         self.clusters[is_whole[self.clusters]] = into
         sources = np.intersect1d(stated, found.rows[~targets])

@@ -1,5 +1,6 @@
 """What a run shows, as a pure function of its rows and its series' log."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ ANCHORS_PER_GROUP = 10
 
 
 class Showing(NamedTuple):
-    # The number of each label that has tracks.
+    # The number of each label.
     numbers: dict[int, int]
     # For each of the run's own tracks: the machine's cluster, and the cluster and flags after the statements.
     machine: Array
@@ -30,27 +31,30 @@ class Showing(NamedTuple):
     horizon: int
 
 
-def show(rows: Rows, log: Log, next_number: int) -> Showing:
-    """Labels that are new to the series are numbered from `next_number`."""
+def show(rows: Rows, log: Log, next_number: int, so_far: Mapping[int, int]) -> Showing:
+    """An unclaimed label keeps the number that it has `so_far` in this run, or gets one from `next_number`."""
     own, located = slice(rows.own), locate([*log.sightings, *log.statements], rows.extents)
     sighted, stated = located[: len(log.sightings)], located[len(log.sightings) :]
-    first_seen = np.full(len(rows.labels), NEVER)
+    first_seen, first_clusters = np.full(len(rows.labels), NEVER), np.full(len(rows.labels), NO_CLUSTER)
     for sighting, found in zip(log.sightings, sighted, strict=True):
-        first_seen[found.rows] = np.minimum(first_seen[found.rows], sighting.rank)
+        is_first = sighting.rank < first_seen[found.rows]
+        first_seen[found.rows[is_first]] = sighting.rank
+        first_clusters[found.rows[is_first]] = found.clusters[is_first]
 
     # Outliers have no say in which cluster a label is, unless they are all that it has.
     is_member = ~rows.outliers
     is_member[own] |= ~np.isin(rows.labels[own], rows.labels[own][is_member[own]])
     identities = Identities(rows, is_member, first_seen)
     identities.settle(log, sighted, stated)
-    numbers = identities.numbers
+    taken = set(identities.numbers.values())
+    numbers = {label: number for label, number in so_far.items() if number not in taken} | identities.numbers
     founded = [label for label in np.unique(rows.labels[own]).tolist() if label not in numbers]
     numbers |= {label: next_number + i for i, label in enumerate(founded)}
-    by_label = np.full(rows.labels.max() + 1, NO_CLUSTER)
+    by_label = np.full(max([rows.labels.max(initial=0), *numbers]) + 1, NO_CLUSTER)
     by_label[[*numbers]] = [*numbers.values()]
     machine = by_label[rows.labels]
 
-    replay, problems = Replay(rows, machine, first_seen), []
+    replay, problems = Replay(rows, machine, first_seen, first_clusters), []
     effects = {"merge": replay.merge, "split": replay.split, "outlier": replay.mark}
     effects |= {"move": replay.move, "confirm": replay.move}
     filled = {each.cluster: each for each in log.statements if each.kind == "move"}

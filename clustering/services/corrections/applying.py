@@ -67,13 +67,14 @@ def apply_log(run: Run, stored: Arrays, newcomers: Newcomers | None = None) -> S
         columns_of(run.memberships.all(), "track", Q(outlier_score__gt=1), *state), int
     )
     label_of = np.zeros(next_number := series.next_number(), int)
-    label_of[[*found]] = [each.label or 0 for each in found.values()]
+    so_far = {each.label: number for number, each in found.items() if each.label is not None}
+    label_of[[*so_far.values()]] = [*so_far]
     labels, old = label_of[before[0]], len(tracks)
     if newcomers:
         tracks, added = np.r_[tracks, newcomers.track_ids], newcomers.assignment
         labels, outliers = np.r_[labels, added.labels], np.r_[outliers, added.outliers]
     kept = rows_of(tracks, stored["track_ids"])
-    showing = show(_rows(stored, kept, labels, outliers > 0), log, next_number)
+    showing = show(_rows(stored, kept, labels, outliers > 0), log, next_number, so_far)
 
     clusters = _record_clusters(run, log, showing, next_number)
     representatives = {each.label: each.machine_representative_id for each in found.values()}
@@ -107,7 +108,12 @@ def _rows(stored: Arrays, kept: Array, labels: Array, outliers: Array) -> Rows:
         "features": stored["features"][kept],
     }
     if "anchor_labels" in stored:
-        own = {name: np.concatenate([values, stored[f"anchor_{name}"]]) for name, values in own.items()}
+        # An anchor may have been placed into the run since.
+        is_outside = ~np.isin(stored["anchor_extents"]["key"], own["extents"]["key"])
+        own = {
+            name: np.concatenate([values, stored[f"anchor_{name}"][is_outside]])
+            for name, values in own.items()
+        }
     return Rows(**own, own=len(kept))
 
 

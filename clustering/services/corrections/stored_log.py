@@ -29,18 +29,19 @@ def read_log(run: Run) -> tuple[Log, list[tuple[UUID, str]]]:
 
 def copy_log(source: Run, series: Series) -> None:
     """Gives a series that has no clusters those of another's run, with their numbers, names and corrections."""
-    # The lock keeps an edit from coming between the parts.
-    other = Series.objects.select_for_update(no_key=True).get(pk=source.series_id)
+    # In this order, an edit that comes between the reads can add nothing that points at a missing cluster.
+    other, corrections = source.series, list(Correction.of(source).filter(undone_at=None).defer(None))
+    sightings = list(other.sightings.filter(first_number=source.first_number).order_by("pk"))
     clusters = list(other.clusters.all())
+    other.refresh_from_db(fields=["revision"])
     keys = {cluster.pk: uuid4() for cluster in clusters}
     for cluster in clusters:
         cluster.pk, cluster.series = keys[cluster.pk], series
     Cluster.objects.bulk_create(clusters)
     StoredSighting.objects.bulk_create(
         StoredSighting(series=series, first_number=each.first_number, rank=each.rank, entries=each.entries)
-        for each in other.sightings.filter(first_number=source.first_number).order_by("pk")
+        for each in sightings
     )
-    corrections = list(Correction.of(source).filter(undone_at=None).defer(None))
     times = [each.created_at for each in corrections]
     for each in corrections:
         each.pk, each.series, each.run = uuid4(), series, None

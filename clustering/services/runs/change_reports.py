@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from django.utils import timezone
 
 from clustering.engine.analysis.changes import NOWHERE, changes_between
 from clustering.engine.analysis.traffic import unusual_rates
@@ -39,8 +40,11 @@ def report_changes(run: Run, title: str, earlier: Earlier | None, stored: Arrays
         now[rows_of(tracks, track_ids)] = numbers
         # Tracks that have left a moving window still show what is usual.
         gone, their_clusters = lineage.gone
+        starts = np.r_[stored["extents"]["start"], gone["start"]]
+        # One track with a wrong clock would otherwise be later than all the new ones for good.
+        starts[starts > timezone.now().timestamp()] = np.nan
         rates = unusual_rates(
-            np.r_[stored["extents"]["start"], gone["start"]] + _sun_offset(run),
+            starts + _sun_offset(run),
             np.r_[now, their_clusters],
             np.r_[lineage.is_new, np.zeros(len(gone), bool)],
         )

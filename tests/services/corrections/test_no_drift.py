@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clustering.actions.clusters import describe_cluster
-from clustering.actions.corrections import judge_tracks, move_tracks, start_split
+from clustering.actions.corrections import judge_tracks, merge_clusters, move_tracks, start_split
 from clustering.actions.rename_delete import delete
 from clustering.actions.runs import place_new_tracks, start_run
 from clustering.actions.undo import set_undone
@@ -120,6 +120,33 @@ def test_names_and_a_merge_outlast_the_uploads_that_they_were_made_on(cast):
     cluster_now(cast)
     work(remove_upload(cast.owner, first.upload))
     assert sizes(cluster_now(cast)) == {"North": 12, "West": 24}
+
+
+def test_placing_keeps_the_names_of_a_run_that_has_lost_all_its_tracks(cast):
+    first = add_tracks(cast)
+    name_routes(cast, run := cluster_now(cast))
+    made = merge(cast, run, 12, into=24)
+    add_tracks(cast, traffic([2, 3, 4], seed=1, prefix="late", start=NOON + DAY)[0])
+    work(remove_upload(cast.owner, first.upload))
+    for undone in (True, False):
+        set_undone(cast.owner, made, undone)
+    work(place_new_tracks(cast.owner, run))
+    assert sizes(run) == {"North": 2, "West": 7}
+
+
+def test_small_clusters_can_be_merged_once_a_window_has_moved_on(cast):
+    for day in range(2):
+        add_tracks(
+            cast,
+            traffic([12, 12] if day == 0 else [6, 6], seed=day, prefix=f"day{day}", start=NOON + day * DAY)[
+                0
+            ],
+        )
+        run = filtered_run(cast, last_days=0.5)
+    one, other = (each.cluster_id for each in run.shown_clusters())
+    merge_clusters(cast.owner, run, [one], other, None)
+    add_tracks(cast, traffic([6, 6], seed=2, start=NOON + 2 * DAY)[0])
+    assert [*sizes(run).values()] == [*sizes(filtered_run(cast, last_days=0.5)).values()] == [12]
 
 
 def test_regrouping_an_older_run_loses_no_mark_on_newer_tracks(clustered):

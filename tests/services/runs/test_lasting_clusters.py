@@ -149,13 +149,15 @@ def test_starting_afresh_keeps_nothing_and_leaves_the_old_run_as_it_was(named, c
 
 def test_placing_reports_traffic_and_the_trend_has_every_result_as_corrected(named, client):
     judge_tracks(named.owner, named.run, ships(named.run, 0, 1), True, None)
+    add_tracks(named, traffic([0, 1], prefix="wrong clock", start=NOON + 30_000 * DAY)[0])
+    work(place_new_tracks(named.owner, named.run))
     add_tracks(named, traffic([45, 12, 12], seed=1, prefix="late", start=NOON + 7 * DAY)[0])
     work(place_new_tracks(named.owner, named.run))
     assert told(named.run) == [("growing", "North", 55)]
     client.force_login(named.viewer)
     panel = client.get(f"/runs/{named.run.pk}/panel?view=changes").text
-    assert "Tracks over the last 2 results" in panel
-    assert 'aria-label="10, 55"' in panel
+    assert "Tracks over the last 3 results" in panel
+    assert 'aria-label="10, 10, 55"' in panel
     assert "45 a day,<br>usually 10" in panel
     picked = client.get(f"/runs/{named.run.pk}/highlight?view=changes").json()["selected"]
     assert {named.run.memberships.get(track=track).cluster.name for track in picked} == {"North"}
