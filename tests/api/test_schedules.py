@@ -18,13 +18,14 @@ def test_a_schedule_is_made_changed_run_and_followed_through_the_api(api, cluste
     add_tracks(clustered, traffic([0, 0, 0, 12], prefix="late")[0])
     run = work(clustered.dataset.jobs.get(pk=api.post(f"{address}/run").json()["last_job_id"])).run
     [report] = api.get(f"/api/v1/runs/{run.pk}/changes").json()["items"]
-    assert report["changes"] == [{"kind": "new", "cluster": 4, "before": 0, "after": 12, "other": None}]
+    unset = dict.fromkeys(("other", "per_day", "usual_per_day"))
+    assert report["changes"] == [{"kind": "new", "cluster": 4, "before": 0, "after": 12, **unset}]
     [series] = api.get(f"{dataset}/series").json()["items"]
     trend = api.get(f"/api/v1/series/{series['id']}/trend").json()["items"]
     assert [point["sizes"].get("4") for point in trend] == [None, 12]
 
     [notice] = api.get("/api/v1/notices?unread=true").json()["items"]
-    assert notice["text"] == "Run 2: 1 new cluster."
+    assert notice["text"] == f"Run 2 by the schedule “{clustered.dataset.schedules.get()}”: 1 new cluster."
     assert api.post("/api/v1/notices/read", {}, JSON).json() == {"marked": 1}
     assert clustered.viewer.notices.get().read is False
     assert api.delete(address).status_code == 204

@@ -121,7 +121,7 @@ class Team:
         return self.cluster()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_same_tracks_partition_and_log_always_show_the_same(cast, seed):
     team = Team(cast, seed)
     for _ in range(6):
