@@ -26,7 +26,7 @@ def test_a_schedule_is_made_in_the_browsers_zone_and_its_notice_leads_to_what_ch
     page.get_by_role("button", name="Run now").click()
     expect(page.locator(".schedule dl")).to_contain_text("48 tracks in 4 clusters.")
     page.get_by_role("link", name="Notices").click()
-    expect(page.locator(".unread")).to_contain_text("Run 2: 1 new cluster.")
+    expect(page.locator(".unread")).to_contain_text("“Mondays at 06:30”: 1 new cluster.")
     press(page, "Crossings", "link")
     expect(page.locator(".changes li")).to_have_text(["new Cluster 4 0 → 12"])
     expect(page.locator(".trend li")).to_have_count(5)
