@@ -15,7 +15,7 @@ def history(run: Run) -> QuerySet[Correction]:
     return (
         Correction.of(run)
         .filter(Q(revision__lte=run.log_revision) | Q(kind=Correction.Kind.DESCRIBE))
-        .reverse()
+        .order_by("-revision")
     )
 
 

@@ -202,10 +202,12 @@ def test_the_gallery_the_queue_by_keyboard_the_runs_and_deleting(open_page, cast
     tracks = turned_at_random(simulated_patterns(per_pattern=8))
     first = finished_run(cast, tracks, by="shape", k=3)
     run = finished_run(cast, by="shape", k=6)
-    run.memberships.update(firmness=0.9, outlier=False)
+    run.memberships.update(firmness=0.9, outlier=False, outlier_score=0)
     doubts = list(run.memberships.order_by("track")[:4])
     for place, member in enumerate(doubts):
-        run.memberships.filter(pk=member.pk).update(firmness=0.05 * place, outlier=place == 0)
+        run.memberships.filter(pk=member.pk).update(
+            firmness=0.05 * place, outlier=place == 0, outlier_score=2 * (place == 0)
+        )
     page = open_dataset(open_page, cast)
     page.emulate_media(color_scheme="dark")
     expect(page.locator(".gallery section")).to_have_count(6)
