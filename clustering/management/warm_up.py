@@ -30,4 +30,5 @@ def _cluster_each_way() -> None:
 if __name__ == "__main__" and not (stamp := _marker_file()).exists():
     print("Compiling the numeric code (once) ...", file=sys.stderr, flush=True)
     _cluster_each_way()
+    stamp.parent.mkdir(parents=True, exist_ok=True)
     stamp.touch()
