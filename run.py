@@ -40,12 +40,10 @@ def install_torch_for_cpu() -> None:
         subprocess.run([*PIP, *options, pin], stdout=sys.stderr, stderr=subprocess.DEVNULL)
 
 
-def set_up(requirements: str) -> None:
-    inputs = b"".join(
-        (ROOT / name).read_bytes() for name in ("pyproject.toml", "requirements.txt", requirements)
-    )
+def set_up(*requirements: str) -> None:
+    inputs = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", *requirements))
     digest = hashlib.sha256(inputs + bytes(ROOT)).hexdigest()
-    stamp = VENV / f".installed-{requirements}"
+    stamp = VENV / f".installed-{requirements[-1]}"
     if stamp.exists() and stamp.read_text() == digest:
         return
     if not (VENV / "bin" / "pip").exists():
@@ -53,7 +51,10 @@ def set_up(requirements: str) -> None:
         run([sys.executable, "-m", "venv", str(VENV)], "On Debian and Ubuntu, install python3-venv first.")
     say("Installing Python packages; the first time takes a few minutes ...")
     install_torch_for_cpu()
-    run([*PIP, "--requirement", requirements, "--editable", "."], "The packages could not be installed.")
+    run(
+        [*PIP, *(f"--requirement={name}" for name in requirements), "--editable", "."],
+        "The packages could not be installed.",
+    )
     run([PYTHON, "-m", "clustering.management.warm_up"], "The numeric code could not be compiled.")
     stamp.write_text(digest)
 
@@ -65,9 +66,8 @@ def main(arguments: "list[str]") -> None:
         sys.exit("run.py needs Linux. Elsewhere, use WSL or Docker; see docs/deployment.md.")
     if not arguments or arguments[0].startswith("--port"):
         arguments = ["up", *arguments]
-    set_up("requirements.txt")
+    set_up("requirements.txt", *["requirements-dev.txt"] * (arguments[0] == "test"))
     if arguments[0] == "test":
-        set_up("requirements-dev.txt")
         os.chdir(ROOT)
         os.execv(PYTHON, [PYTHON, "-m", "pytest", *arguments[1:]])
     command = str(VENV / "bin" / "trajsite")

@@ -30,11 +30,12 @@ def describe_cluster(user: User, cluster: Cluster, changes: dict[str, Any], seen
             raise StaleEditError(f"Someone has just changed this cluster, so your edit was not saved. {now}")
         correction.kind, correction.cluster, correction.after = Correction.Kind.DESCRIBE, cluster, after
         correction.before = {field: getattr(cluster, field) for field in after}
-        begun = cluster.series.runs.filter(first_number__lte=cluster.number, published_at__isnull=False)
-        correction.first_number = begun.aggregate(number=Max("first_number", default=1))["number"]
         if run := _showing_run(cluster):
             correction.first_number = run.first_number
             correction.entries = encode_entries(name_entries(run, cluster))
+        else:
+            begun = cluster.series.runs.filter(first_number__lte=cluster.number, published_at__isnull=False)
+            correction.first_number = begun.aggregate(number=Max("first_number", default=1))["number"]
         correction.save()
         Cluster.objects.filter(pk=cluster.pk).update(revision=correction.revision, **after)
         cluster.refresh_from_db()

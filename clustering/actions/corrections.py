@@ -13,14 +13,13 @@ from clustering.engine.statements.extents import encode_entries
 from clustering.engine.statements.log import NO_CLUSTER
 from clustering.errors import InputError
 from clustering.jobs.queue import create_job
-from clustering.models import Cluster, Correction, Job, Membership, Run, RunCluster, User
+from clustering.models import Cluster, Correction, Job, Run, RunCluster, User
 from clustering.models.job_kinds import JobKind
 from clustering.services.corrections.applying import bring_up_to_date
-from clustering.services.corrections.stating import group_entries, move_entries, track_entries
+from clustering.services.corrections.stating import Members, group_entries, move_entries, track_entries
 from clustering.services.quotas import charge_job, check_quota
 from clustering.tracks.cleaning.report import counted
 
-Members = QuerySet[Membership]
 Kind = Correction.Kind
 MOST_PARTS = 10
 

@@ -1,5 +1,6 @@
 """Files that wait for someone to look at their preview, and then to import or discard them."""
 
+import re
 from collections.abc import Sequence
 
 from django.core.files import File
@@ -10,9 +11,9 @@ from clustering.actions.projects import create_dataset
 from clustering.actions.uploads import queue_import, store_file
 from clustering.errors import InputError
 from clustering.formats.options import ReadOptions
-from clustering.models import Dataset, Project, User
+from clustering.models import Dataset, Project, Upload, User
 from clustering.models.access import NAME_LENGTH
-from clustering.services.imports.previews import discard_uploads, waiting_uploads
+from clustering.services.imports.previews import discard_uploads, preview_key, waiting_uploads
 from clustering.services.quotas import charge_job, charge_upload, check_quota
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.cleaning.report import counted
@@ -31,7 +32,11 @@ def preview_files(user: User, dataset: Dataset, files: Sequence["File[bytes]"]) 
 
 @transaction.atomic
 def preview_new_dataset(user: User, project: Project, files: Sequence["File[bytes]"]) -> Dataset:
-    name = str(files[0].name).partition(".")[0].strip()[:NAME_LENGTH] if files else ""
+    name = (
+        re.sub(r"(\.[a-zA-Z]\w{0,6})(\.(gz|bz2|xz|zip))?$", "", str(files[0].name)).strip()[:NAME_LENGTH]
+        if files
+        else ""
+    )
     dataset = create_dataset(user, project, name or "Tracks")
     dataset.provisional = True
     dataset.save(update_fields=["provisional"])
@@ -39,16 +44,28 @@ def preview_new_dataset(user: User, project: Project, files: Sequence["File[byte
     return dataset
 
 
-def import_previewed(user: User, dataset: Dataset, read: ReadOptions, cleaning: CleaningOptions) -> None:
+def import_previewed(
+    user: User, dataset: Dataset, shown: str, read: ReadOptions, cleaning: CleaningOptions
+) -> None:
     with action(user, dataset.project, f"Imported into {dataset.name}"):
-        # The lock makes a double click one import.
-        if not (uploads := list(waiting_uploads(user, dataset).select_for_update())):
-            raise InputError("These files have been imported or discarded already.")
+        uploads = _still_waiting(user, dataset, shown)
         check_quota(user, jobs=len(uploads))
         for upload in uploads:
-            charge_job(user, queue_import(upload, read, cleaning, previewed=True))
+            charge_job(user, queue_import(upload, read, cleaning, previewed=True, shared=len(uploads) > 1))
 
 
-def discard_preview(user: User, dataset: Dataset) -> None:
+def discard_preview(user: User, dataset: Dataset, shown: str) -> None:
     with action(user, dataset.project, f"Discarded a preview of {dataset.name}"):
+        _still_waiting(user, dataset, shown)
         discard_uploads(waiting_uploads(user, dataset))
+
+
+def _still_waiting(user: User, dataset: Dataset, shown: str) -> list[Upload]:
+    """`shown` is the `preview_key` of the files that the person was looking at."""
+    # The lock makes a double click one import.
+    uploads = list(waiting_uploads(user, dataset).select_for_update())
+    if not uploads or preview_key(uploads) != shown:
+        raise InputError(
+            "These files have been imported, discarded or replaced by others since this page showed them."
+        )
+    return uploads

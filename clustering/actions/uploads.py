@@ -70,7 +70,12 @@ def store_file(dataset: Dataset, file: "File[bytes]", previewer: User | None = N
 
 
 def queue_import(
-    upload: Upload, read: ReadOptions, cleaning: CleaningOptions, *, previewed: bool = False
+    upload: Upload,
+    read: ReadOptions,
+    cleaning: CleaningOptions,
+    *,
+    previewed: bool = False,
+    shared: bool = False,
 ) -> Job:
     Upload.objects.filter(pk=upload.pk).update(previewer=None)
     Dataset.objects.filter(pk=upload.dataset_id, provisional=True).update(provisional=False)
@@ -80,6 +85,7 @@ def queue_import(
         read_options=read.model_dump(exclude_unset=True),
         cleaning_options=cleaning.model_dump(exclude_unset=True),
         previewed=previewed,
+        shared=shared,
     )
     return job
 

@@ -9,11 +9,12 @@ from pydantic import BaseModel
 
 from clustering.actions.base import require_editor
 from clustering.actions.clusters import describe_cluster
-from clustering.actions.corrections import Members, judge_tracks, merge_clusters, move_tracks, start_split
+from clustering.actions.corrections import judge_tracks, merge_clusters, move_tracks, start_split
 from clustering.actions.undo import history, set_undone
 from clustering.api.schemas import ClusterOut, Started, TokenRequest
 from clustering.errors import InputError
 from clustering.models import Cluster, Correction, Run, User
+from clustering.services.corrections.stating import Members
 
 router = Router()
 

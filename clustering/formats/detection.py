@@ -22,7 +22,7 @@ _READERS = (
     (_START + rb'\x1e?(\{\s*["}]|\[\s*[\[\]{])', "json_records"),
     (_START + rb"(?i:Geolife trajectory)", "geolife"),
     (rb"!\w\wVD[MO],\d", "ais"),
-    (rb"\$G[A-Z](RMC|GGA|GLL|GSV|GSA),", "nmea"),
+    (rb"\$[A-Z]{2}(RMC|GGA|GLL|GSV|GSA),|(?m:^\$[A-Z]{5},.*\*[0-9A-F]{2}\s*$)", "nmea"),
     (rb"[\r\n]H[FOP]DTE", "igc"),
     (rb"[A-Z]{2}\d{6}[,;\t].{1,60}\s+\d{8}[,;\t]\s*\d{1,4}[,;\t].{1,20}\d[NS][,;\t]", "hurdat"),
 )
@@ -36,6 +36,23 @@ _BY_SUFFIX = {
 }
 
 
+# Files that people may upload by mistake, or that hold tracks in a form that is not read.
+_OTHER_FORMATS = {
+    b"\xff\xd8\xff": "a JPEG picture",
+    b"\x89PNG": "a PNG picture",
+    b"GIF8": "a GIF picture",
+    b"%PDF": "a PDF document",
+    b"7z\xbc\xaf": "a 7z archive",
+    b"Rar!": "a RAR archive",
+    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
+    b"\x89HDF": "an HDF5 or netCDF file",
+    b"CDF\x01": "a netCDF file",
+    b"CDF\x02": "a netCDF file",
+}
+# Text has hardly any of these. NUL is left out, since it pads cells and fills half of UTF-16.
+_CONTROL_BYTES = bytes([*range(1, 9), *range(14, 26)])
+
+
 def read_tables(source: Source) -> Iterator[Table]:
     with source.path.open("rb") as file:
         head = file.read(HEAD_BYTES)
@@ -44,8 +61,28 @@ def read_tables(source: Source) -> Iterator[Table]:
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source.name} is an old or password-protected workbook. Save it as .xlsx or CSV.")
     reader = _reader(head, source.name)
+    if reader == "delimited":
+        reader = _reader(_as_utf8(head, source), source.name)
     tables: Iterator[Table] = import_module(f"clustering.formats.readers.{reader}").read(source)
     return tables
+
+
+def _as_utf8(head: bytes, source: Source) -> bytes:
+    """The start of a text file in the encoding that was given. Anything that is no text is refused."""
+    kind = next((kind for magic, kind in _OTHER_FORMATS.items() if head.startswith(magic)), None)
+    text = (
+        head.decode(source.options.encoding, "replace").encode(errors="replace")
+        if source.options.encoding
+        else head
+    )
+    if not kind and b",\0" in text and 3 * text.count(0) > len(text):
+        raise source.encoding_question(["utf-16", "utf-16-le", "utf-16-be"])
+    is_odd = 50 * (len(text) - len(text.translate(None, _CONTROL_BYTES))) > len(text)
+    if kind or (is_odd and text.decode(errors="replace").count("\ufffd") > 1):
+        raise InputError(
+            f"{source.name} is {kind or 'in an unknown format'}, not a track file that Trajsite reads."
+        )
+    return text
 
 
 def is_lines(head: bytes) -> bool:

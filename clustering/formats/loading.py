@@ -7,25 +7,24 @@ built = build_tracks([reading.positions], CleaningOptions())    # see clustering
 """
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from clustering.errors import InputError
-from clustering.formats.conversion import convert
-from clustering.formats.detection import read_tables
-from clustering.formats.limits import LimitError, Limits, check_bytes
-from clustering.formats.options import QuestionError, ReadOptions, Recall, recall_nothing
+from clustering.formats.limits import Limits, check_bytes
+from clustering.formats.members import MemberReader
+from clustering.formats.options import QuestionError, ReadOptions, Recall
 from clustering.formats.schema.detected import DetectedSchema, merged
 from clustering.formats.table import LoosePartError, Source
 from clustering.formats.unpacking import Member, Unpacker
 from clustering.tracks.arrays import Tracks
 from clustering.tracks.cleaning.building import BuiltTracks, build_tracks
-from clustering.tracks.cleaning.options import CleaningOptions
-from clustering.tracks.cleaning.report import ImportReport, counted
+from clustering.tracks.cleaning.options import TRIP_RULES, CleaningOptions
+from clustering.tracks.cleaning.report import ImportReport
 from clustering.tracks.positions import Positions
+from clustering.tracks.shared_fixes import join_objects
 
 
 @dataclass(frozen=True)
@@ -33,16 +32,13 @@ class Reading:
     positions: Positions
     understood: list[DetectedSchema]
     # Why each file of an archive that held no positions was passed over.
-    skipped: list[str]
+    passed_over: list[str]
     # False if a preview may have stopped before the end.
     whole: bool = True
 
     def notes(self) -> list[str]:
         """Sentences for `ImportReport.notes`."""
-        notes = [note for understanding in self.understood for note in understanding.notes]
-        if self.skipped:
-            notes.append(f"Passed over {counted(len(self.skipped), 'file')}: {' '.join(self.skipped[:3])}")
-        return list(dict.fromkeys(notes))
+        return list(dict.fromkeys(note for understanding in self.understood for note in understanding.notes))
 
 
 def read_file(
@@ -53,11 +49,13 @@ def read_file(
     *,
     enough: float = math.inf,
     progress: Callable[[float], None] = lambda share: None,
-    recall: Recall = recall_nothing,
+    recall: Recall | None = None,
+    shared: bool = False,
 ) -> Reading:
     """Read one upload, of any format, compressed or an archive. `name` is what the user calls it.
 
     Raises an `InputError` unless a position is valid. For a preview, stop soon after `enough` rows.
+    `recall` and `shared` are those of a `Source`.
     """
     limits = limits or Limits()
     if not path.is_file():
@@ -65,40 +63,20 @@ def read_file(
             f"{name} is a folder. Name its files, or zip it." if path.is_dir() else f"{name} is not a file."
         )
     check_bytes(path.stat().st_size, limits.file_bytes, name)
-    understood: list[DetectedSchema] = []
-    skipped: list[InputError] = []
 
-    def advance(member: Member, share: float) -> None:
-        progress(member.at(share))
+    def source_of(member: Member) -> Source:
+        def advance(share: float) -> None:
+            progress(member.at(share))
 
-    def parts(members: Iterator[Member]) -> Iterator[Positions]:
-        rows = 0
-        for member in members:
-            source = Source(
-                member.path, member.name, options, limits, member.archived, partial(advance, member), recall
-            )
-            try:
-                read = (
-                    convert(table, source, limits.rows - rows, enough - rows) for table in read_tables(source)
-                )
-                tables = [found for found in read if found]
-                if not tables:
-                    raise InputError(f"{member.name} has no rows with positions.")
-            except InputError as error:
-                if not member.archived or _stops_archive(error, member.name):
-                    raise
-                skipped.append(error)
-                continue
-            for positions, schema in tables:
-                understood.append(schema)
-                rows += len(positions)
-                yield positions
-            if rows >= enough:
-                return
+        return Source(
+            member.path, member.name, options, limits, member.archived, advance, recall or {}, shared
+        )
 
+    reader = MemberReader(enough)
     with TemporaryDirectory(prefix="trajsite-") as folder:
         unpacker = Unpacker(name, Path(folder), limits, progress, glimpse=enough < math.inf)
-        positions = Positions.join(parts(unpacker.members(Member(path, name))))
+        positions = Positions.join(reader.read(map(source_of, unpacker.members(Member(path, name)))))
+    skipped = reader.passed_over + unpacker.passed_over
     if not len(positions):
         # Report an incomplete Shapefile first: its other files would give a misleading "no latitude column" error.
         parts_of_one = [error for error in skipped if isinstance(error, LoosePartError)]
@@ -108,7 +86,8 @@ def read_file(
         report = build_tracks([positions], CleaningOptions()).report()
         raise InputError(f"{name} has no valid position. {_explained(report)}")
     reasons = [error.question if isinstance(error, QuestionError) else str(error) for error in skipped]
-    return Reading(positions, merged(understood), reasons, len(positions) < enough and not unpacker.cut_short)
+    whole = len(positions) < enough and not unpacker.cut_short
+    return Reading(join_objects([positions])[0], merged(reader.understood), sorted(reasons), whole)
 
 
 def read_with_what_fits(
@@ -119,20 +98,38 @@ def read_with_what_fits(
         try:
             return read(options), options
         except QuestionError as error:
-            given = options.model_dump(exclude_defaults=True)
+            given = options.model_dump(exclude_unset=True)
             if error.option not in optional or given.pop(error.option, None) is None:
                 raise
             options = ReadOptions(**given)
 
 
 def read_and_build(
-    paths: Sequence[Path], read: ReadOptions, cleaning: CleaningOptions
+    paths: Sequence[Path], read: ReadOptions, cleaning: CleaningOptions, *, asks: bool = True
 ) -> tuple[list[DetectedSchema], BuiltTracks, ImportReport]:
-    readings = [read_file(path, str(path), read) for path in paths]
-    built = build_tracks([reading.positions for reading in readings], cleaning)
+    return build_readings([read_file(path, str(path), read) for path in paths], cleaning, asks=asks)
+
+
+def build_readings(
+    readings: Sequence[Reading], cleaning: CleaningOptions, *, asks: bool = True
+) -> tuple[list[DetectedSchema], BuiltTracks, ImportReport]:
+    built = build_tracks(join_objects([reading.positions for reading in readings]), cleaning)
     report = built.report()
+    if asks:
+        ask_before_losing_most(report, cleaning)
+    report.passed_over = [reason for reading in readings for reason in reading.passed_over]
     report.notes = list(dict.fromkeys(note for reading in readings for note in reading.notes()))
     return [one for reading in readings for one in reading.understood], built, report
+
+
+def ask_before_losing_most(report: ImportReport, cleaning: CleaningOptions) -> None:
+    """Any cleaning option is an answer, since whoever gives one has looked at the matter."""
+    if cleaning == CleaningOptions() and report.loses_most_movement:
+        question = f"Cleaning would set aside most positions of objects that move. {report.summary()}"
+        advice = (
+            "Check the id and time columns, keep each id as one track (as is), or confirm what a trip is."
+        )
+        raise QuestionError(f"{question} {advice}", "trips", list(TRIP_RULES))
 
 
 def load_tracks(
@@ -143,15 +140,6 @@ def load_tracks(
     if not len(built.tracks):
         raise InputError(f"There are no tracks. {report.summary()} With --as-is, each id is one track.")
     return built.tracks, report
-
-
-def _stops_archive(error: InputError, name: str) -> bool:
-    """Whether one member's error fails the whole archive. Errors typical of a read-me file only skip the member."""
-    if not isinstance(error, QuestionError):
-        return isinstance(error, LimitError)
-    if error.option == "encoding":
-        return name.lower().removesuffix(".gz").endswith((".csv", ".tsv", "json", ".jsonl"))
-    return error.option not in ("lat_column", "lon_column")
 
 
 def _explained(report: ImportReport) -> str:

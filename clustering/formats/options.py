@@ -1,14 +1,15 @@
 """Options for reading a file, and the error that asks the user for one that cannot be detected."""
 
 import io
+import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, get_args, get_origin
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
 from clustering.errors import InputError, validation_sentence
+from clustering.time_zones import zone_named
 from clustering.tracks.cleaning.options import CleaningOptions
 
 Role = Literal["id", "trip", "time", "date", "lat", "lon", "position", "altitude", "speed", "heading"]
@@ -16,6 +17,7 @@ DayOrder = Literal["day-first", "month-first", "year-first"]
 TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "excel-days"]
 AltitudeUnit = Literal["m", "ft", "km", "FL"]
 SpeedUnit = Literal["m/s", "km/h", "kt", "mph", "ft/s", "cm/s"]
+CoordinateUnit = Literal["degrees", "E7", "E6", "semicircles", "ddmm.mm", "radians"]
 Axes = Literal["as-named", "swapped"]
 
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -32,11 +34,14 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    timezone: str = Field(
-        default="UTC", description="The zone of times that name none, such as Europe/Paris."
+    timezone: str | None = Field(
+        default=None, description="The zone of times that name none, such as Europe/Paris, denver or UTC-6."
     )
     day_order: DayOrder | None = Field(default=None, description="How to read a date such as 07/09/2021.")
     time_unit: TimeUnit | None = Field(default=None, description="The unit of times written as numbers.")
+    time_format: str | None = Field(
+        default=None, max_length=100, description="How times are written, in strftime's codes."
+    )
     id_column: str | None = Field(default=None, description="The column that names the object.")
     trip_column: str | None = Field(default=None, description="The column whose change starts a new trip.")
     time_column: str | None = Field(default=None, description="The column with the time.")
@@ -56,30 +61,32 @@ class ReadOptions(BaseModel):
     axes: Axes | None = Field(
         default=None, description="Whether latitude and longitude are in each other's place."
     )
+    coordinate_unit: CoordinateUnit | None = Field(
+        default=None, description="The unit of latitudes and longitudes."
+    )
     crs: str | None = Field(default=None, description="The coordinate system, such as EPSG:32619.")
-    encoding: str = Field(default="utf-8", description="The encoding of a text table, such as cp1252.")
+    encoding: str | None = Field(default=None, description="The encoding of a text file, such as cp1252.")
 
     def column(self, role: Role) -> str | None:
         chosen: str | None = getattr(self, f"{role}_column")
         return chosen
 
-    @field_validator(*(f"{role}_column" for role in ROLES))
+    def answers(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+    @field_validator("time_format", *(f"{role}_column" for role in ROLES))
     @classmethod
     def _storable(cls, name: str | None) -> str | None:
         if name and "\0" in name:
-            raise ValueError("A column's name cannot contain a NUL character.")
+            raise ValueError("It cannot contain a NUL character.")
         return name
 
     @field_validator("timezone")
     @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(
-                f"{name!r} is not a time zone. Use a name such as Europe/Paris or UTC."
-            ) from None
-        return name
+    def _known_zone(cls, name: str | None) -> str | None:
+        if (zone := name and zone_named(name)) or name is None:
+            return zone
+        raise ValueError(f"{name!r} is not a time zone. Use a name such as Europe/Paris or Denver, or UTC-6.")
 
     @field_validator("crs")
     @classmethod
@@ -94,7 +101,7 @@ class ReadOptions(BaseModel):
 
     @field_validator("encoding")
     @classmethod
-    def _known_encoding(cls, name: str) -> str:
+    def _known_encoding(cls, name: str | None) -> str | None:
         try:
             io.TextIOWrapper(io.BytesIO(), name)
         except (LookupError, ValueError):
@@ -103,14 +110,13 @@ class ReadOptions(BaseModel):
 
 
 ALL_OPTIONS = (*ReadOptions.model_fields, *CleaningOptions.model_fields)
-# These hold for any file. The other settings describe one table's columns, and would corrupt another's.
-GENERAL_OPTIONS = frozenset({"timezone", "day_order", "encoding"})
-# Gives the settings to assume for a table with these columns.
-Recall = Callable[[Sequence[str]], Mapping[str, Any]]
+# Earlier answers, by the `layout_key` of the tables that were read with them.
+Recall = Mapping[str, Mapping[str, Any]]
 
 
-def recall_nothing(columns: Sequence[str]) -> Mapping[str, Any]:
-    return {}
+def layout_key(format_name: str, columns: Sequence[str], adjustable: bool) -> str:
+    """The same for tables with the same column names, and for files of a format that fixes its columns."""
+    return json.dumps(sorted(columns)) if adjustable else format_name
 
 
 def choices_of(field: FieldInfo) -> tuple[str, ...]:
@@ -148,7 +154,7 @@ def parse_options(
 
 
 class QuestionError(InputError):
-    """Something that only the user can settle, by giving the `ReadOptions` field `option` one of `choices`.
+    """Something that only the user can settle, by giving the `option` one of `choices`.
 
     `question` is the sentence for a page. The error's text adds the command-line option.
     """
@@ -156,10 +162,16 @@ class QuestionError(InputError):
     def __init__(self, question: str, option: str, choices: Sequence[str]) -> None:
         super().__init__(question, option, list(choices))
         self.question, self.option, self.choices = question, option, list(choices)
+        # Where the choices are columns, a few values of each.
+        self.samples: dict[str, list[str]] = {}
 
     def __str__(self) -> str:
         return self.naming(flag(self.option))
 
     def naming(self, option: str) -> str:
-        listed = ", ".join(self.choices[:30]) + (", …" if len(self.choices) > 30 else "")
+        shown = (
+            f"{each} ({found[0]})" if (found := self.samples.get(each)) else each
+            for each in self.choices[:30]
+        )
+        listed = ", ".join(shown) + (", …" if len(self.choices) > 30 else "")
         return f"{self.question} Set {option}" + (f" to one of: {listed}." if listed else ".")

@@ -3,18 +3,16 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from clustering.errors import InputError
 from clustering.formats.limits import LimitError, Limits
 from clustering.formats.loading import Reading, read_file, read_with_what_fits
-from clustering.formats.options import QuestionError, ReadOptions
+from clustering.formats.options import QuestionError, ReadOptions, Recall
 from clustering.formats.schema.detected import DetectedSchema, merged
-from clustering.tracks.cleaning.building import BuiltTracks, build_tracks
-from clustering.tracks.cleaning.habits import Habits
-from clustering.tracks.cleaning.learning import habits_of
-from clustering.tracks.cleaning.options import CleaningOptions
+from clustering.tracks.positions import Positions
+from clustering.tracks.shared_fixes import join_objects
 
 ROWS = 150_000
 # A preview runs while someone waits, so it parses only small documents.
@@ -34,7 +32,7 @@ class Preview:
     whole: bool = True
 
     @classmethod
-    def of(cls, files: Sequence[NamedFile], options: ReadOptions) -> "Preview":
+    def of(cls, files: Sequence[NamedFile], options: ReadOptions, recall: Recall) -> "Preview":
         preview, rows = cls(), 0
         for name, local_path in files:
             if rows >= ROWS:
@@ -42,7 +40,15 @@ class Preview:
                 break
             try:
                 with local_path() as path:
-                    read = partial(read_file, path, name, limits=LIMITS, enough=ROWS - rows)
+                    read = partial(
+                        read_file,
+                        path,
+                        name,
+                        limits=LIMITS,
+                        enough=ROWS - rows,
+                        recall=recall,
+                        shared=len(files) > 1,
+                    )
                     reading, _ = read_with_what_fits(read, options, ReadOptions.model_fields)
             except QuestionError as question:
                 preview.question = preview.question or question
@@ -64,6 +70,10 @@ class Preview:
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for reading in self.readings for note in reading.notes()))
 
-    def build(self, cleaning: CleaningOptions, earlier: Sequence[Habits] = ()) -> BuiltTracks:
-        sources = [reading.positions for reading in self.readings]
-        return build_tracks(sources, cleaning, [habits_of(sources, cleaning, earlier)] * len(sources))
+    @property
+    def passed_over(self) -> list[str]:
+        return [reason for reading in self.readings for reason in reading.passed_over]
+
+    @cached_property
+    def positions(self) -> Positions:
+        return Positions.join(join_objects([reading.positions for reading in self.readings]))

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from functools import partial
 
-from clustering.formats.options import AltitudeUnit, DayOrder, Role, SpeedUnit
+from clustering.formats.options import AltitudeUnit, CoordinateUnit, DayOrder, Role, SpeedUnit
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,20 @@ class Layout:
     speed_unit: SpeedUnit = "m/s"
     missing: Mapping[Role, tuple[float, ...]] = field(default_factory=dict)
     day_order: DayOrder | None = None
-    # The zone of times that name none, unless the user gives another than UTC.
+    # The zone of times that name none, unless the user gives one.
     timezone: str | None = None
     # What to add to a negative heading or speed to get its true value.
     heading_wrap: float = 360
     speed_wrap: float = 0
     longitudes_to_360: bool = False
-    # A column, and the value in it by which the provider marks a bad fix.
-    flag: tuple[str, str] | None = None
+    # What its coordinates are in, where they are too large for degrees.
+    large_coordinates: CoordinateUnit | None = None
+    # A column that says how long after the row's time its position was taken, and the seconds in its unit.
+    delay: tuple[str, float] | None = None
+    # The rows are snapshots, each with the latest position that had been heard. Its time is taken to the second.
+    snapshots: bool = False
+    # A file is one flight, whose id may be missing from its first rows.
+    one_flight: bool = False
     # The time between the vertices of a line that has only a start time.
     vertex_seconds: float | None = None
     # For a file with no header, whose columns are the signature's: a pattern for a row joined by commas.
@@ -56,7 +62,16 @@ LAYOUTS = (
     Layout(
         "OpenSky state vectors",
         "icao24 velocity baroaltitude",
-        {"id": "icao24", "altitude": "baroaltitude geoaltitude", "speed": "velocity"},
+        {
+            "id": "icao24",
+            "time": "lastposupdate timeposition time",
+            "altitude": "baroaltitude geoaltitude",
+            "speed": "velocity",
+        },
+        snapshots=True,
+    ),
+    Layout(
+        "OpenSky track", "icao24 time baroaltitude truetrack", {"id": "icao24", "altitude": "baroaltitude"}
     ),
     _in_feet_and_knots(
         "traffic",
@@ -72,17 +87,26 @@ LAYOUTS = (
         "readsb aircraft",
         "hex altbaro gs",
         {"id": "hex", "time": "now", "altitude": "altbaro altgeom", "heading": "track trueheading"},
+        delay=("seenpos", -1),
+        snapshots=True,
     ),
     _in_feet_and_knots(
         "Flightradar24",
         "timestamp utc|callsign position altitude speed direction",
         {"id": "callsign", "time": "timestamp", "heading": "direction"},
         missing=_ON_THE_GROUND,
+        one_flight=True,
     ),
     _in_feet_and_knots(
         "Flightradar24 granular",
         "hex callsign latitude longitude altitude speed track vspeed",
-        {"id": "hex", "heading": "track"},
+        {"id": "hex", "time": "networktime", "heading": "track"},
+        missing=_ON_THE_GROUND,
+    ),
+    _in_feet_and_knots(
+        "Flightradar24 receivers",
+        "networktime receivertime latitude|lat longitude|lon",
+        {"time": "networktime"},
         missing=_ON_THE_GROUND,
     ),
     _in_feet_and_knots(
@@ -91,6 +115,14 @@ LAYOUTS = (
         {"id": "fr24id callsign", "speed": "gspeed", "heading": "track"},
         missing=_ON_THE_GROUND,
     ),
+    _in_feet_and_knots(
+        "BaseStation",
+        "messagetype transmissiontype session aircraft hexident flight date time datelogged timelogged callsign"
+        " altitude groundspeed track latitude longitude verticalrate squawk alert emergency spi onground",
+        {"id": "hexident", "date": "date", "time": "time", "heading": "track"},
+        row_pattern=r"MSG,\d,\d*,\d*,~?[0-9A-Fa-f]{6},.*",
+    ),
+    _in_feet_and_knots("ForeFlight", "timestamp latitude longitude altitude course speed bank pitch"),
     Layout(
         "VariFlight",
         "anum|fnum height speed angle",
@@ -108,6 +140,7 @@ LAYOUTS = (
         "MarineCadastre AIS",
         "mmsi basedatetime sog cog",
         {**_AIS, "time": "basedatetime"},
+        timezone="UTC",
         # Some years hold tenths as signed numbers of 12 bits (course) and 10 bits (speed).
         missing={**AIS_MISSING, "heading": (360, 511, -49.6), "speed": (102.3, -0.1)},
         heading_wrap=409.6,
@@ -118,9 +151,11 @@ LAYOUTS = (
         "timestamp typeofmobile mmsi sog cog",
         {**_AIS, "time": "timestamp"},
         day_order="day-first",
+        timezone="UTC",
     ),
     _ais("AIS", "mmsi sog", _AIS),
     _ais("AIS, spelled out", "mmsi speedoverground", {**_AIS, "heading": "courseoverground trueheading"}),
+    _ais("AIS, decoded", "mmsi speed", {"id": "mmsi", "trip": "", "heading": "course cog heading"}),
     Layout(
         "Movebank",
         "timestamp locationlong locationlat",
@@ -130,8 +165,15 @@ LAYOUTS = (
             "altitude": "heightabovemsl heightaboveellipsoid heightraw",
             "speed": "groundspeed",
         },
-        flag=("visible", "false"),
+        timezone="UTC",
     ),
+    Layout(
+        "Google Timeline",
+        "starttime endtime point",
+        {"id": "", "trip": "", "time": "time starttime", "lat": "", "lon": "", "position": "point"},
+        delay=("durationminutesoffsetfromstarttime", 60),
+    ),
+    Layout("Garmin records", "timestamp positionlat positionlong", large_coordinates="semicircles"),
     Layout(
         "Porto taxis",
         "tripid taxiid timestamp polyline",
@@ -144,6 +186,7 @@ LAYOUTS = (
         {"id": "sid", "time": "isotime", "speed": "stormspeed stormspd", "heading": "stormdir"},
         speed_unit="kt",
         longitudes_to_360=True,
+        timezone="UTC",
     ),
     Layout(
         "T-Drive",
@@ -154,3 +197,23 @@ LAYOUTS = (
     ),
 )
 UNKNOWN = Layout("")
+
+
+# Columns in which a provider marks bad fixes, in any table, and the values that do. The first pattern that fits
+# any column wins: Movebank's "visible" already sums up its outlier marks and their exceptions.
+_NO, _YES = ("false", "f", "0", "no", "n"), ("true", "t", "1", "yes", "y")
+FLAGS = {
+    "visible": ("false",),
+    "(is|fix|gps|gpsfix|position|location)?valid(fix|ity)?": (*_NO, "v", "invalid", "nofix", "no fix"),
+    "(manually|algorithm|import)markedoutlier|(is)?invalid": _YES,
+    "(gps|fix|gpsfix)(status|type)|(gps)?fix": ("v", "void", "invalid", "nofix", "no fix", "no_fix"),
+}
+# JSON lists whose entries are bare lists, by the key that they are under and one beside it.
+UNNAMED_FIELDS = {
+    (
+        "states",
+        "time",
+    ): "icao24 callsign origin_country time_position last_contact longitude latitude baro_altitude"
+    " on_ground velocity true_track vertical_rate sensors geo_altitude squawk spi position_source category",
+    ("path", "icao24"): "time latitude longitude baro_altitude true_track on_ground",
+}

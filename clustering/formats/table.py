@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -11,7 +11,7 @@ import polars as pl
 
 from clustering.errors import InputError
 from clustering.formats.limits import LimitError, Limits, check_bytes
-from clustering.formats.options import ROLES, QuestionError, ReadOptions, Recall, Role, recall_nothing
+from clustering.formats.options import ROLES, QuestionError, ReadOptions, Recall, Role
 from clustering.formats.providers import Layout
 
 # Where the row is in its file: its line, or its number among the rows, features or records.
@@ -20,6 +20,8 @@ LINE = "\0line"
 FAULT = "\0fault"
 # Optional: the name of the line or track that the row is part of, meaningful only within its file.
 PART = "\0part"
+# Optional: the file that the row is from, where many small ones are converted together.
+FILE = "\0file"
 FRAME_ROWS = 250_000
 MOST_COLUMNS = 2000
 LONGEST_LOG_LINE = 10_000
@@ -41,21 +43,27 @@ class Source:
     unpacked: bool = False
     # Called with the fraction of the file read so far, by the readers of formats that get large.
     progress: Callable[[float], None] = lambda share: None
-    recall: Recall = recall_nothing
+    recall: Recall = field(default_factory=dict)
+    # The options were given for several files at once, so they give way to what this one says itself.
+    shared: bool = False
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
-        encoding = self.options.encoding
+        encoding = self.options.encoding or "utf-8"
         try:
             with self.path.open(encoding=encoding) as text:
                 yield text
         except UnicodeError:
-            question = f"{self.name} is not {encoding.upper()} text. Save it as UTF-8, or name its encoding."
-            raise QuestionError(question, "encoding", ["cp1252", "utf-16", "gb18030", "utf-8"]) from None
+            raise self.encoding_question(["cp1252", "utf-16", "gb18030", "utf-8"]) from None
+
+    def encoding_question(self, choices: Sequence[str]) -> QuestionError:
+        encoding = (self.options.encoding or "utf-8").upper()
+        question = f"{self.name} is not {encoding} text. Save it as UTF-8, or name its encoding."
+        return QuestionError(question, "encoding", choices)
 
     def log_lines(self) -> Iterator[tuple[int, str]]:
         """The numbered lines of a device's log, less the empty ones. Line noise spoils only its own line."""
-        with self.path.open(encoding="utf-8-sig", errors="replace") as text:
+        with self.path.open(encoding=self.options.encoding or "utf-8-sig", errors="replace") as text:
             lines = iter(lambda: text.readline(LONGEST_LOG_LINE), "")
             for number, raw in enumerate(lines, 1):
                 if number % 10_000 == 0:
@@ -85,6 +93,9 @@ class Table:
     notes: Sequence[str] = ()
     # The sheet or layer, in a file that has several.
     part: str | None = None
+    # Given by `fixed_table`: the names of the columns, and the rows that the frames are made of.
+    names: Sequence[str] = ()
+    rows: Callable[[], Iterable[Mapping[str, Any]]] | None = None
 
 
 def fixed_layout(names: Sequence[str], **details: Any) -> Layout:
@@ -101,7 +112,7 @@ def fixed_table(
         while batch := list(islice(remaining, FRAME_ROWS // 5)):
             yield text_frame(batch, [LINE, FAULT, *names])
 
-    return Table(name, frames, fixed_layout(names, **details))
+    return Table(name, frames, fixed_layout(names, **details), names=names, rows=rows)
 
 
 def text_frame(rows: Sequence[Mapping[str, Any]], names: Sequence[str] | None = None) -> pl.DataFrame:

@@ -12,10 +12,11 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from clustering.errors import InputError
 from clustering.formats.detection import HEAD_BYTES, is_lines
@@ -28,6 +29,7 @@ _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif")
 BLOCK_BYTES = 2**20
 # How much of a packed text file a preview unpacks.
 GLIMPSE_BYTES = 24 * BLOCK_BYTES
@@ -48,6 +50,12 @@ class Member:
         return self.start + share * (self.end - self.start)
 
 
+class _Entry(NamedTuple):
+    name: str
+    size: int
+    open: Callable[[], Any]
+
+
 class Unpacker:
     """Yields the plain files in one upload. Each unpacked file is deleted when the next is asked for."""
 
@@ -57,6 +65,8 @@ class Unpacker:
         self.name, self.folder, self.limits = name, folder, limits
         self.progress, self.glimpse = progress, glimpse
         self.cut_short = False
+        # Why each file that could not be unpacked was left out.
+        self.passed_over: list[InputError] = []
         self.bytes = self.files = self.written = 0
 
     def members(self, outer: Member, depth: int = 0) -> Iterator[Member]:
@@ -75,21 +85,25 @@ class Unpacker:
             return
         if depth == self.limits.nesting:
             raise LimitError(f"{self.name} is over the limit of {depth} archives inside one another.")
-        while member := self._next(inner, outer.name):
+        while True:
+            with _as_damage(outer.name):
+                if not (member := next(inner, None)):
+                    return
             if member is outer:
                 yield outer
             else:
-                yield from self.members(member, depth + 1)
+                with self._passing_over() if member.archived else nullcontext():
+                    yield from self.members(member, depth + 1)
                 member.path.unlink()
 
-    @staticmethod
-    def _next(members: Iterator[Member], name: str) -> Member | None:
+    @contextmanager
+    def _passing_over(self) -> Iterator[None]:
         try:
-            return next(members, None)
-        except (*DAMAGE, OSError, ValueError) as error:
-            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-                raise
-            raise InputError(f"{name} is damaged or cut short, and cannot be unpacked: {error}.") from None
+            yield
+        except LimitError:
+            raise
+        except InputError as error:
+            self.passed_over.append(error)
 
     def _decompressed(self, outer: Member, opener: Callable[[IO[bytes]], Any]) -> Iterator[Member]:
         size = outer.path.stat().st_size
@@ -104,47 +118,50 @@ class Unpacker:
             self._count(len(entries), size)
             if any(entry.flag_bits & 1 for entry in entries):
                 raise InputError(f"{outer.name} is protected by a password. Upload it without one.")
-            by_name = {entry.filename.lower(): entry for entry in entries}
-            if "xl/workbook.xml" in by_name:
+            if any(entry.filename.lower() == "xl/workbook.xml" for entry in entries):
                 check_bytes(size, 2 * self.limits.document_bytes, f"The workbook {outer.name}, unpacked,")
                 yield outer
                 return
-            end, passed = outer.start, 0
-            for entry in sorted(entries, key=lambda entry: entry.filename):
-                passed += entry.file_size
-                start, end = end, outer.at(passed / max(size, 1))
-                inside = PurePosixPath(entry.filename.replace("\\", "/"))
-                stem, suffix = entry.filename.lower()[:-4], inside.suffix.lower()
-                beside_shapefile = f"{stem}.shp" in by_name and suffix in (
-                    *_SHAPEFILE_PARTS,
-                    ".sbn",
-                    ".sbx",
-                    ".qix",
-                )
-                if entry.is_dir() or beside_shapefile or _is_clutter(inside):
-                    continue
-                with archive.open(entry) as stream:
-                    path = self._write(stream, partial(float, start), ".shp" if suffix == ".shp" else "")
-                for part in _SHAPEFILE_PARTS if suffix == ".shp" else ():
-                    if stem + part in by_name:
-                        with archive.open(by_name[stem + part]) as stream:
-                            self._copy(stream, path.with_suffix(part), partial(float, start))
-                yield Member(path, f"{outer.name}/{inside}", True, start, end)
+            files = (entry for entry in entries if not entry.is_dir())
+            yield from self._extracted(
+                outer, [_Entry(each.filename, each.file_size, partial(archive.open, each)) for each in files]
+            )
 
     def _tarred(self, outer: Member) -> Iterator[Member]:
         with tarfile.open(outer.path, "r:") as archive:
+            entries = []
             for entry in archive:
                 self._count(1, entry.size)
                 # Links are never followed.
-                if entry.isfile() and not _is_clutter(inside := PurePosixPath(entry.name)):
-                    stream = archive.extractfile(entry)
-                    assert stream
-                    start, end = (
-                        outer.at((entry.offset + passed) / outer.path.stat().st_size)
-                        for passed in (0, entry.size)
-                    )
-                    path = self._write(stream, partial(float, start))
-                    yield Member(path, f"{outer.name}/{inside}", True, start, end)
+                if entry.isfile():
+                    entries.append(_Entry(entry.name, entry.size, partial(archive.extractfile, entry)))
+            yield from self._extracted(outer, entries)
+
+    def _extracted(self, outer: Member, entries: list[_Entry]) -> Iterator[Member]:
+        by_name, size = {entry.name.lower(): entry for entry in entries}, sum(entry.size for entry in entries)
+        end, passed = outer.start, 0
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            passed += entry.size
+            start, end = end, outer.at(passed / max(size, 1))
+            inside = PurePosixPath(entry.name.replace("\\", "/"))
+            name, stem, suffix = f"{outer.name}/{inside}", entry.name.lower()[:-4], inside.suffix.lower()
+            if _is_clutter(inside) or (
+                f"{stem}.shp" in by_name and suffix in (*_SHAPEFILE_PARTS, ".sbn", ".sbx", ".qix")
+            ):
+                continue
+            member = None
+            with self._passing_over(), _as_damage(name):
+                if suffix in _PICTURES:
+                    raise InputError(f"{name} is a picture.")
+                with entry.open() as stream:
+                    path = self._write(stream, partial(float, start), ".shp" if suffix == ".shp" else "")
+                for part in _SHAPEFILE_PARTS if suffix == ".shp" else ():
+                    if stem + part in by_name:
+                        with by_name[stem + part].open() as stream:
+                            self._copy(stream, path.with_suffix(part), partial(float, start))
+                member = Member(path, name, True, start, end)
+            if member:
+                yield member
 
     def _count(self, files: int, announced_bytes: int) -> None:
         self.files += files
@@ -174,7 +191,17 @@ class Unpacker:
                 self.bytes += file.write(block)
 
 
+@contextmanager
+def _as_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (*DAMAGE, OSError, ValueError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        raise InputError(f"{name} is damaged or cut short, and cannot be unpacked: {error}.") from None
+
+
 def _is_clutter(path: PurePosixPath) -> bool:
     """Whether it is a file that operating systems and map programs add by themselves."""
     hidden = path.name.startswith(".") or "__MACOSX" in path.parts
-    return hidden or path.name.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".shp.xml", "thumbs.db"))
+    return hidden or path.name.lower().endswith((".shp.xml", "thumbs.db"))

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from clustering.errors import InputError
-from clustering.formats.loading import Reading, read_file
+from clustering.formats.loading import Reading, build_readings, read_file
 from clustering.formats.options import QuestionError, ReadOptions, parse_options, refuse_unknown
 from clustering.formats.schema.detected import DetectedSchema
 from clustering.library.frames import is_frame, write_frame
 from clustering.tracks.arrays import Array, Tracks
-from clustering.tracks.cleaning.building import build_tracks
 from clustering.tracks.cleaning.report import ImportReport, counted
 from clustering.tracks.lines import simplified_lines
 
@@ -78,14 +77,11 @@ def read_tracks(*sources: Any, **options: Any) -> TrackSet:
             _read(source, f"frame {number}" if len(sources) > 1 else "frame", read)
             for number, source in enumerate(sources, 1)
         ]
+        understood, built, report = build_readings(readings, cleaning)
     except QuestionError as error:
         raise InputError(error.naming(error.option)) from None
-    built = build_tracks([reading.positions for reading in readings], cleaning)
-    report = built.report()
-    report.notes = list(dict.fromkeys(note for reading in readings for note in reading.notes()))
     if not len(built.tracks):
         raise InputError(f"There are no tracks. {report.summary()} With as_is=True, each id is one track.")
-    understood = [one for reading in readings for one in reading.understood]
     return TrackSet(**vars(built.tracks), report=report, understood=understood)
 
 

@@ -1,5 +1,6 @@
 """Compiles the numba code into its cache, so that a user's first run is as quick as any other."""
 
+import fcntl
 import hashlib
 import sys
 from importlib.metadata import version
@@ -28,7 +29,11 @@ def _cluster_each_way() -> None:
 
 
 if __name__ == "__main__" and not (stamp := _marker_file()).exists():
-    print("Compiling the numeric code (once) ...", file=sys.stderr, flush=True)
-    _cluster_each_way()
     stamp.parent.mkdir(parents=True, exist_ok=True)
-    stamp.touch()
+    # Workers that start together take turns, since numba's cache is not safe for two writers.
+    with stamp.with_name("warm.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not stamp.exists():
+            print("Compiling the numeric code (once) ...", file=sys.stderr, flush=True)
+            _cluster_each_way()
+            stamp.touch()

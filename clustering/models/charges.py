@@ -62,7 +62,9 @@ class StorageCharge(models.Model):
             return COPIES_OF_A_POSITION * int(stored["size"])
         if (run := Run.objects.filter(charge=self).first()) is None:
             return 0
-        size = MEMBERSHIP_BYTES * run.size()
+        size = MEMBERSHIP_BYTES * run.size() + int(
+            run.placed_features.aggregate(size=Sum(Length("arrays"), default=0))["size"]
+        )
         outputs = [stage.output for stage in Stage.objects.filter(job__run=run)]
         for file in filter(None, [run.model_file, run.features_file, *outputs]):
             # A job may have just replaced the file; the size is measured again when that job ends.

@@ -4,7 +4,6 @@ from pathlib import Path
 from shutil import copyfileobj
 from tempfile import NamedTemporaryFile
 from typing import Any
-from uuid import UUID
 
 from django.conf import settings
 from django.core.files.storage import FileSystemStorage
@@ -12,10 +11,11 @@ from django.db import models
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
+from clustering.formats.options import Recall, layout_key
 from clustering.models.access import NAME_LENGTH, Owned
 from clustering.models.projects import Project
 from clustering.storage.files import discard
-from clustering.tracks.cleaning.habits import Habits
+from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.cleaning.report import ImportReport
 
 
@@ -24,21 +24,35 @@ class Dataset(Owned):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="datasets")
     name = models.CharField(max_length=NAME_LENGTH)
-    # The default read options for later uploads, and the cleaning options that all its tracks were built with.
-    read_options = models.JSONField(default=dict)
-    cleaning_options = models.JSONField(default=dict)
-    # Remembered read options for tables, keyed by their column names.
-    table_answers = models.JSONField(default=dict)
+    # The cleaning `options` that people gave, in order, each with the id of the `upload` that it came with, or None.
+    cleaning_answers = models.JSONField(default=list)
     # Made to hold a preview, and deleted with it unless something is imported.
     provisional = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name
 
-    def settled_habits(self) -> dict[UUID, Habits]:
-        """By imported upload, the oldest first."""
-        stored = self.uploads.filter(imported=True).values_list("pk", "habits")
-        return {key: Habits(**habits) for key, habits in stored}
+    @property
+    def cleaning_options(self) -> dict[str, Any]:
+        """Those that its tracks were built with, where they differ from the defaults."""
+        given = {name: value for answer in self.cleaning_answers for name, value in answer["options"].items()}
+        return CleaningOptions(**given).model_dump(exclude_defaults=True)
+
+    @property
+    def read_options(self) -> dict[str, Any]:
+        """Those that its newest upload was read with."""
+        return self.uploads.filter(imported=True).values_list("read_options", flat=True).last() or {}
+
+    def recall(self, upload: "Upload | None" = None) -> Recall:
+        """For each layout, the answers that its newest file was read with. An upload that is read again has its own."""
+        uploads = self.uploads.filter(imported=True)
+        if upload and upload.imported:
+            uploads = uploads.filter(pk=upload.pk)
+        return {
+            layout_key(table["format"], table["available_columns"], table["adjustable"]): table["answers"]
+            for tables in uploads.values_list("understood", flat=True)
+            for table in tables
+        }
 
 
 def upload_path(upload: "Upload", filename: str) -> str:
@@ -79,10 +93,6 @@ class Upload(Owned):
     def import_report(self) -> ImportReport | None:
         return ImportReport.model_validate(self.report) if self.report else None
 
-    def starting_read_options(self) -> dict[str, Any]:
-        """The read options that a new import starts from: the upload's last ones, or else the dataset's."""
-        return dict(self.read_options if self.imported else self.dataset.read_options | self.read_options)
-
     @contextmanager
     def local_path(self) -> Iterator[Path]:
         """The readers need a local file, and the storage may be remote."""
@@ -104,14 +114,26 @@ class RawPositions(models.Model):
     """One object's positions from one upload, before cleaning. Tracks are derived from these."""
 
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="raw_positions")
+    # The upload's, repeated for the index. Deleting the uploads deletes these rows.
+    dataset = models.ForeignKey(
+        Dataset, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
     # Identifies the object: its id, or a hash of its positions where the file gives it no real id.
     object_key = models.TextField()
     positions = models.BinaryField()
-    # Each row's `Reason`, a byte each, as the upload's report counted them.
+    # Each row's `Reason`, a byte each, as the upload's report counts them.
     reasons = models.BinaryField()
+    # The `Period` of its valid rows.
+    since = models.FloatField()
+    until = models.FloatField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["upload", "object_key"], name="one_row_for_an_object")]
+        indexes = [
+            models.Index(
+                fields=["dataset", "object_key", "until"], include=["since"], name="positions_by_time"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.object_key} in {self.upload}"

@@ -184,6 +184,16 @@ class Run(Owned):
         return [each for each in self.cluster_summaries() if each.members]
 
 
+class PlacedFeatures(models.Model):
+    """What one placing added to a run's features file. See `services.stored_features`."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="placed_features")
+    arrays = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Tracks placed into {self.run}"
+
+
 class Cluster(Owned):
     """A cluster that persists across a series' runs, with the name, colour, notes and approval that users gave it."""
 

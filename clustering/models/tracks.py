@@ -53,8 +53,8 @@ class Track(models.Model):
         indexes = [
             # With the other columns here, counting a dataset's tracks reads none of their wide rows.
             models.Index(
-                fields=["dataset", "object_key"],
-                include=["id", "retired_at", "started_at", "ended_at"],
+                fields=["dataset", "object_key", "ended_at"],
+                include=["id", "retired_at", "started_at"],
                 name="tracks_by_object",
             ),
             models.Index(
@@ -78,6 +78,8 @@ class TrackChange(models.Model):
     cleaning_options = models.JSONField(default=dict)
     # One preview's options cover several files, so each file ignores the options that do not fit it.
     previewed = models.BooleanField(default=False)
+    # The preview did have several, so the options also give way to what this file says itself.
+    shared = models.BooleanField(default=False)
     removed = models.ForeignKey(Upload, models.SET_NULL, null=True, related_name="removals")
 
     def __str__(self) -> str:

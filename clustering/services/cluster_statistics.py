@@ -16,7 +16,7 @@ from clustering.tracks.arrays import rows_of
 
 
 def refresh_cluster_statistics(run: Run, stored: Arrays, clusters: Collection[UUID] | None = None) -> None:
-    """`stored` is the content of the run's features file. Outliers count only where a cluster has nothing else."""
+    """`stored` are the run's features. Outliers count only where a cluster has nothing else."""
     if clusters is None:
         clusters = list(run.found.values_list("cluster", flat=True))
     groups = run.memberships.filter(cluster__in=clusters).values_list("cluster")

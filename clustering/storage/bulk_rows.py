@@ -26,6 +26,10 @@ def binary_rows(query: models.QuerySet[Any, tuple[Any, ...]]) -> list[tuple[Any,
         statement, parameters = query.query.sql_with_params()
     except EmptyResultSet:
         return []
+    return binary_query(statement, parameters)
+
+
+def binary_query(statement: str, parameters: Any) -> list[tuple[Any, ...]]:
     connection.ensure_connection()
     with connection.wrap_database_errors, Cursor(connection.connection) as cursor:
         # Parameters are inlined, as Django does, because binding a geometry would need its type's current OID.

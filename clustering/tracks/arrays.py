@@ -23,6 +23,7 @@ SAMPLE = np.dtype(
     ]
 )
 SAMPLES_VERSION = 1
+DAY_S = 86_400
 
 
 def encode_samples(samples: Array) -> bytes:

@@ -19,6 +19,8 @@ from clustering.tracks.arrays import SAMPLE, Array
 from clustering.tracks.buffers import GrowingArray, gather
 
 POSITIONS_VERSION = 1
+# What the key of an object with no real id starts with.
+LOCAL = "#"
 # Sorting so many rows at a time takes little memory beside the rows' own.
 SORTED_AT_ONCE = 1_000_000
 _HEADER = struct.Struct("<BQQ")  # version, rows, bytes of labels
@@ -35,6 +37,10 @@ class Label(NamedTuple):
     trip: str = ""
     attributes: tuple[tuple[str, str], ...] = ()
     unreadable: str = ""
+
+    @property
+    def is_local(self) -> bool:
+        return self.key.startswith(LOCAL) and self.key != self.object_id
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ class Reason(IntEnum):
     NEVER_MOVED = 16
     LONE = 17
     SHORT_TRIP = 18
+    STALE = 19
 
     @property
     def code(self) -> str:
@@ -55,4 +56,5 @@ _TEXTS = {
     Reason.NEVER_MOVED: "object never moved",
     Reason.LONE: "only position of its trip",
     Reason.SHORT_TRIP: "trip too short",
+    Reason.STALE: "old position repeated while the object moved on",
 }

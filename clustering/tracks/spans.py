@@ -65,3 +65,25 @@ def groups_of(keys: Array) -> list[Array]:
     """The indices of each distinct key, in their order, from the lowest key up."""
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(changes(keys[order])))[1:]
+
+
+def spans_of(mask: Array) -> tuple[Array, Array]:
+    """The starts and ends of the spans in which a mask is true."""
+    starts, ends = bounds(changes(mask))
+    return starts[mask[starts]], ends[mask[starts]]
+
+
+def spread_ties(times: Array, starts: Array) -> Array:
+    """Times that rise within each span: those that a coarse clock made equal are spaced evenly over its tick."""
+    ticks = changes(times)
+    ticks[starts] = True
+    if ticks.all():
+        return times.copy()
+    begun, ended = bounds(ticks)
+    before = np.diff(times[begun], prepend=np.nan)
+    before[begun.searchsorted(starts)] = np.nan
+    lengths, sizes = np.nan_to_num(np.fmin(before, np.roll(before, -1)), nan=1), ended - begun
+    spread: Array = times + np.repeat(lengths / sizes, sizes) * (
+        np.arange(len(times)) - np.repeat(begun, sizes)
+    )
+    return spread

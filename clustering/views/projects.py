@@ -16,12 +16,16 @@ def home(request: SignedInRequest) -> HttpResponse:
         "-created_at"
     )
     with_tracks = RunCluster.objects.filter(run=OuterRef("latest_run"), size__gt=F("outliers"))
-    datasets = Dataset.objects.order_by("created_at").annotate(
-        track_count=Count("tracks", filter=Q(tracks__retired_at=None)),
-        latest_run=Subquery(latest.values("pk")[:1]),
-        cluster_count=Subquery(with_tracks.values("run").annotate(count=Count("pk")).values("count")),
-        clustered_by=Subquery(latest.values("series__by")[:1]),
-        busy=Exists(Job.objects.filter(dataset=OuterRef("pk"), state__in=UNFINISHED)),
+    datasets = (
+        Dataset.objects.filter(provisional=False)
+        .order_by("created_at")
+        .annotate(
+            track_count=Count("tracks", filter=Q(tracks__retired_at=None)),
+            latest_run=Subquery(latest.values("pk")[:1]),
+            cluster_count=Subquery(with_tracks.values("run").annotate(count=Count("pk")).values("count")),
+            clustered_by=Subquery(latest.values("series__by")[:1]),
+            busy=Exists(Job.objects.filter(dataset=OuterRef("pk"), state__in=UNFINISHED)),
+        )
     )
     projects = (
         Project.visible_to(request.user)

@@ -1,5 +1,7 @@
 // What every htmx form shares: uploads start on a drop, show progress, and failures are never silent.
 
+import { droppedFiles } from "./folders.js";
+
 const zoneOf = (event) => event.target.closest?.(".drop-zone");
 
 // The server refuses these too, but a browser that is still sending would not show its answer.
@@ -9,7 +11,7 @@ const MOST_BYTES = 10e9;
 function send(input) {
   const bytes = [...input.files].reduce((sum, file) => sum + file.size, 0);
   let refusal = "";
-  if (input.files.length > MOST_FILES) refusal = `That is over ${MOST_FILES} files. Zip them, and upload the archive.`;
+  if (input.files.length > MOST_FILES) refusal = `That is over ${MOST_FILES} files. Drop their folder instead, or zip them.`;
   if (bytes > MOST_BYTES) refusal = `That is over ${MOST_BYTES / 1e9} GB. Compress it, or upload it in parts.`;
   if (underWay.has(input.form)) refusal = "Another upload is under way. Add these files when it has finished.";
   input.form.querySelector(".alert").textContent = refusal;
@@ -31,7 +33,7 @@ document.addEventListener("dragover", (event) => {
 
 document.addEventListener("dragleave", (event) => zoneOf(event)?.classList.remove("over"));
 
-document.addEventListener("drop", (event) => {
+document.addEventListener("drop", async (event) => {
   // Left alone, the browser would leave the page to show the file.
   event.preventDefault();
   const zones = document.querySelectorAll(".drop-zone");
@@ -39,7 +41,12 @@ document.addEventListener("drop", (event) => {
   zone?.classList.remove("over");
   if (!zone || !event.dataTransfer.files.length) return;
   const input = zone.querySelector("input");
-  input.files = event.dataTransfer.files;
+  try {
+    input.files = await droppedFiles(event.dataTransfer);
+  } catch {
+    input.form.querySelector(".alert").textContent = "The browser could not read that folder. Zip it, and upload the archive.";
+    return;
+  }
   send(input);
 });
 

@@ -17,5 +17,7 @@ if (byId("preview")) {
     shown = routes;
   };
   follow();
+  // An arrow key changes which answer is chosen, so only the question's button sends one.
+  byId("preview").addEventListener("change", (event) => event.target.closest(".question") && event.stopImmediatePropagation(), true);
   document.addEventListener("htmx:afterSwap", follow);
 }

@@ -50,7 +50,7 @@ def test_an_open_day_order_is_refused_with_its_option_then_answered_and_remember
     assert "timezone Europe/Paris" in following["report"]["notes"][0]
 
 
-def test_a_remembered_column_that_a_file_lacks_is_passed_over_but_a_given_one_is_not(api, cast):
+def test_a_column_that_a_file_lacks_is_not_inherited_and_is_refused_if_given(api, cast):
     finished(api, send(api, cast, voyage("2021-09-07", header="boot,time,lat,lon"), id_column="boot"))
     assert finished(api, send(api, cast, voyage("2021-09-08")))["read_options"] == {}
     refused = finished(api, send(api, cast, voyage("2021-09-09"), id_column="boot"), "failed")

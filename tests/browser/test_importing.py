@@ -34,7 +34,9 @@ def test_a_question_is_asked_settings_change_the_preview_and_the_dataset_remembe
     choose(page, monday=voyage(), tuesday=voyage("08/09/2021"))
     expect(page.get_by_role("group", name="Which part comes first?")).to_be_visible()
     expect(page.get_by_role("button", name="Import")).to_be_disabled()
-    page.get_by_role("radio", name="Day first").click()
+    page.get_by_role("radio", name="Day first").focus()
+    for key in ("ArrowDown", "ArrowUp", "Tab", "Enter"):
+        page.keyboard.press(key)
     findings = page.locator("#findings")
     expect(findings).to_contain_text("7 Sep 2021, 10:00 to 8 Sep 2021, 10:29 UTC")
     page.wait_for_selector("#map[data-drawn*=day-first]")
@@ -42,8 +44,8 @@ def test_a_question_is_asked_settings_change_the_preview_and_the_dataset_remembe
 
     page.get_by_text("Change columns, units or time zone").click()
     for zone, shown in (
-        ("Paris", "Time zone: 'Paris' is not a time zone"),
-        ("Europe/Paris", "7 Sep 2021, 08:00"),
+        ("Pariss", "Time zone: 'Pariss' is not a time zone"),
+        ("paris", "7 Sep 2021, 08:00"),
     ):
         page.get_by_label("Time zone").fill(zone)
         page.get_by_label("Time zone").press("Tab")
@@ -56,7 +58,25 @@ def test_a_question_is_asked_settings_change_the_preview_and_the_dataset_remembe
 
     choose(page, wednesday=voyage("09/09/2021"))
     expect(findings).to_contain_text("9 Sep 2021, 08:00")
-    expect(findings).to_contain_text("time zone Europe/Paris")
+    expect(findings).to_contain_text("timezone Europe/Paris")
+
+
+def test_a_dropped_folder_is_imported_and_what_it_passed_over_is_listed(page, cast, tmp_path):
+    (inner := tmp_path / "June" / ("Ærø " * 30).strip()).mkdir(parents=True)
+    for number in range(120):
+        (inner / f"{number}.csv").write_bytes(voyage("2021-09-07", f"ship{number}"))
+    (tmp_path / "June" / "notes.pdf").write_bytes(b"%PDF")
+    box, browser = page.locator(".drop-zone").bounding_box(), page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(tmp_path / "June")], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send(
+            "Input.dispatchDragEvent", {"type": step, "x": box["x"] + 9, "y": box["y"] + 9, "data": dragged}
+        )
+    expect(page.locator("#findings")).to_contain_text("120 tracks of 120 objects")
+    page.get_by_text("Passed over 1 file").click()
+    expect(page.locator(".passed-over li")).to_contain_text("June.tar/notes.pdf is a PDF document")
+    press(page, "Import")
+    expect(page.locator("#summary")).to_contain_text("120 tracks")
 
 
 def test_the_report_names_each_bad_line_and_the_upload_can_be_renamed_and_removed(page, cast):

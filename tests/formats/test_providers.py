@@ -5,7 +5,7 @@ from math import nan
 import pytest
 
 from clustering.formats.providers import LAYOUTS
-from tests.formats.readings import FOOT, KNOT, assert_first_fix, faults, times, valid
+from tests.formats.readings import FOOT, KNOT, assert_first_fix, faults, ids, times, valid
 
 NOON = "2021-09-07 12:00:00"
 ROWS = {
@@ -78,6 +78,31 @@ ROWS = {
         " , , ,degrees_north,degrees_east,kts,kts,degrees\nN1,CONSON,2021-09-07 12:00:00,40,116,65,10,90",
         ("N1", nan, 10 * KNOT, 90),
     ),
+    "OpenSky track": (
+        '{"icao24": "3944e1", "startTime": 1, "path": [[1631016000, 40, 116, 1000, 90, false]]}',
+        ("3944e1", 1000, nan, 90),
+    ),
+    "Flightradar24 receivers": (
+        "network_time,receiver_time,hex,lat,lon,altitude\n1631016000,1631015000,3944e1,40,116,1000",
+        ("3944e1", 1000 * FOOT),
+    ),
+    "BaseStation": (
+        "MSG,3,1,1,3944E1,1,2021/09/07,12:00:00.000,2021/09/07,12:00:09.000,,1000,,,40,116,,,0,0,0,0",
+        ("3944E1", 1000 * FOOT),
+    ),
+    "ForeFlight": (
+        "Pilot,Start Latitude,Start Longitude,End Latitude,End Longitude,Start Time,End Time,Distance,Duration\n"
+        "A,1,2,3,4,5,6,7,8\nTimestamp,Latitude,Longitude,Altitude,Course,Speed,Bank,Pitch\n"
+        "1631016000,40,116,1000,90,200,0,0",
+        ("upload", 1000 * FOOT, 200 * KNOT, 90),
+    ),
+    "AIS, decoded": ("mmsi,time,lat,lon,speed,course\n1,1631016000,40,116,10,90", ("1", nan, 10 * KNOT, 90)),
+    "Google Timeline": (
+        '[{"startTime": "2021-09-07T11:55:00Z", "endTime": "2021-09-07T13:55:00Z",'
+        ' "timelinePath": [{"point": "geo:40.0,116.0", "durationMinutesOffsetFromStartTime": "5"}]}]',
+        ("upload",),
+    ),
+    "Garmin records": ("timestamp,position_lat,position_long\n1631016000,477218588,1383933907", ("upload",)),
     "T-Drive": ("17,2021-09-07 20:00:00,116.0,40.0", ("17",)),
 }
 
@@ -146,3 +171,23 @@ def test_a_providers_zone_is_named_and_gives_way_to_the_users(read):
     assert read(content).notes() == ["Times were read in Asia/Shanghai, the zone of T-Drive files."]
     reading = read(content, timezone="Etc/UTC")
     assert (times(reading), reading.notes()) == (["2021-09-07 20:00:00"], [])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "time,icao24,lat,lon,velocity,baroaltitude,lastposupdate\n1631016240,a,40,116,200,1000,1631016000.2",
+        '{"time": 1631016240, "states": [["a", "AFR1", "France", 1631016000, 1631016239, 116, 40, 1000, false, 200]]}',
+        '{"now": 1631016030.5, "aircraft": [{"hex": "a", "alt_baro": 1, "gs": 2,'
+        ' "lat": 40, "lon": 116, "seen_pos": 30.4}]}',
+    ],
+    ids=["OpenSky's archive", "OpenSky's API", "readsb"],
+)
+def test_a_position_in_a_snapshot_has_the_time_when_it_was_heard(read, content):
+    reading = read(content)
+    assert (times(reading), valid(reading, "lat"), valid(reading, "lon")) == ([NOON], [40], [116])
+
+
+def test_a_flightradar24_export_whose_callsign_starts_late_is_one_whole_flight(read):
+    header, row = ROWS["Flightradar24"][0].split("\n")
+    assert ids(read("\n".join([header, row.replace("AFR1", ""), row]))) == ["AFR1"] * 2

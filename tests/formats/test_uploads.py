@@ -22,7 +22,7 @@ from clustering.formats.writers.set_aside import write_set_aside
 from clustering.tracks.cleaning.building import build_tracks
 from clustering.tracks.cleaning.options import CleaningOptions
 from tests.formats.readers.test_maps import gpx, write_layer
-from tests.formats.readings import ids, workbook, zipped
+from tests.formats.readings import ids, labels, times, workbook, zipped
 
 TABLE = b"mmsi,time,lat,lon\n7,1600000000,50,8\n7,1600000060,50,8.01\n"
 
@@ -48,7 +48,43 @@ def test_an_archive_of_mixed_formats_is_read_and_names_what_it_passed_over(read)
     files = {"a.csv.gz": gzip.compress(TABLE), "b.zip": zipped({"r.gpx": gpx()}), "guide.pdf": b"%PDF\xff"}
     reading = read(zipped(files | {"__MACOSX/._a.csv": b"\0\5"}), "all.zip")
     assert ids(reading) == ["7", "7", "all.zip/b.zip/r.gpx", "all.zip/b.zip/r.gpx"]
-    assert reading.notes()[0].startswith("Passed over 1 file: all.zip/guide.pdf")
+    assert reading.passed_over == [
+        "all.zip/guide.pdf is a PDF document, not a track file that Trajsite reads."
+    ]
+
+
+@pytest.mark.parametrize("pack", [zipped, lambda files: tarred(*((*each, "") for each in files.items()))])
+def test_damaged_files_do_not_block_an_archive_and_each_one_is_listed(read, pack):
+    broken = {f"{number}.gpx.gz": gzip.compress(gpx().encode())[:-20] for number in range(5)}
+    reading = read(pack(broken | {"a.csv": TABLE, "map.png": b"\x89PNG"}), "all")
+    assert ids(reading) == ["7", "7"]
+    assert [reason.split()[0] for reason in reading.passed_over] == [
+        f"all/{name}" for name in [*broken, "map.png"]
+    ]
+
+
+def test_small_files_that_are_converted_together_are_read_as_they_are_alone(read):
+    files = {
+        f"{n}.gpx": gpx().replace('lat="', 'lat="-' if n % 2 else 'lat="').replace("2021", f"20{n}")
+        for n in range(10, 16)
+    }
+    together = read(zipped(files | {"12.txt": "<gpx/>"}), "all")
+    alone = [read(content, f"all/{name}") for name, content in files.items()]
+    assert labels(together) == [label for reading in alone for label in labels(reading)]
+    assert times(together) == [time for reading in alone for time in times(reading)]
+    assert (together.understood[0].files, together.passed_over) == (
+        6,
+        ["all/12.txt has no rows with positions."],
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [(b"\xff\xd8\xff\xe0\0\x10JFIF", "a JPEG picture"), (bytes(range(256)), "in an unknown format")],
+)
+def test_a_file_of_another_kind_is_called_that(read, content, kind):
+    with pytest.raises(InputError, match=f"upload is {kind}, not a track file"):
+        read(content)
 
 
 def test_a_question_about_one_file_of_an_archive_is_asked(read):

@@ -14,6 +14,8 @@ def cohesion(features: Array, groups: list[Array]) -> list[tuple[int, float]]:
     Tightness is 1 where a group's tracks are identical, and 0 where they differ as much as all tracks do.
     The central row stands in where a cluster has lost the representative that the engine chose.
     """
+    if not groups:
+        return []
     whole = typical_rows(features[:: len(features) // SAMPLE + 1])
     scale = max(spread(whole - whole.mean(axis=0)), 1e-6)
     found = []

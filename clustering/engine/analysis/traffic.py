@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.special import betainc
 
-from clustering.tracks.arrays import Array
+from clustering.tracks.arrays import DAY_S, Array
 
-DAY_S = 86_400
 # The usual level is that of up to this many days before.
 USUAL_DAYS = 56
 # The chance that a report names any route whose traffic has not changed.

@@ -5,9 +5,10 @@ from numba import njit
 
 from clustering.engine.archive import Arrays
 from clustering.engine.parallel import map_chunks
-from clustering.engine.preprocessing.resampling import MOMENT_S, interpolate, kernel_input
+from clustering.engine.preprocessing.resampling import MOMENT_S, interpolate, kernel_input, limits
 from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.geodesy import EARTH_RADIUS_M
+from clustering.tracks.spans import spread_ties
 
 # Each measure, and how many numbers it has. Logarithms make a change by a factor count the same anywhere.
 MEASURES = {
@@ -27,7 +28,8 @@ QUARTILES = np.array([0.25, 0.5, 0.75])
 
 def common_interval(tracks: Tracks) -> float:
     """Seconds between steps, coarse enough that tracks sampled at different rates are seen alike."""
-    times = [track["time"][~np.isnan(track["time"])] for track in map(tracks.__getitem__, range(len(tracks)))]
+    clocks = np.split(spread_ties(tracks.samples["time"], tracks.offsets[:-1]), tracks.offsets[1:-1])
+    times = [clock[~np.isnan(clock)] for clock in clocks]
     intervals = [np.median(np.diff(time)) for time in times if len(time) > 1] or [MOMENT_S]
     return float(max(np.quantile(intervals, 0.9), np.median([np.ptp(time) for time in times]) / 100))
 
@@ -99,7 +101,8 @@ def _measure(values: Array, times: Array, offsets: Array, interval: float) -> Ar
     kinematics = np.zeros((len(offsets) - 1, WIDTH))
     for n in range(len(kinematics)):
         time = times[offsets[n] : offsets[n + 1]]
-        steps = min(max(int((np.nanmax(time) - np.nanmin(time)) / interval), 8), 2000)
+        earliest, latest = limits(time)
+        steps = min(max(int((latest - earliest) / interval), 8), 2000)
         points = np.empty((steps + 1, 4))
         duration = interpolate(time, values[:, offsets[n] : offsets[n + 1]], points)
         _measure_one(points, duration or MOMENT_S, kinematics[n])

@@ -10,6 +10,7 @@ from clustering.engine.parallel import map_chunks
 from clustering.engine.preprocessing.laps import without_repeated_laps
 from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.geodesy import unit_vectors
+from clustering.tracks.spans import spread_ties
 
 POINTS = 64
 LAP_POINTS = 256
@@ -39,7 +40,7 @@ def kernel_input(tracks: Tracks, rows: slice) -> tuple[Array, Array, Array]:
     samples = tracks.samples[offsets[0] : offsets[-1]]
     values = np.empty((4, len(samples)))
     values[:3], values[3] = unit_vectors(samples["lat"], samples["lon"]).T, samples["altitude"]
-    return values, samples["time"].copy(), offsets - offsets[0]
+    return values, spread_ties(samples["time"], offsets[:-1] - offsets[0]), offsets - offsets[0]
 
 
 def resample(tracks: Tracks, single_laps: bool) -> Resampled:
@@ -82,12 +83,24 @@ def _distance_along(values: Array, start: int, end: int) -> Array:
 
 
 @njit(cache=True, nogil=True)
+def limits(values: Array) -> tuple[float, float]:
+    """The least and the greatest that are not NaN.
+
+    numba's nanmin and nanmax share a name, and code cached by two processes at once seems to mix them up.
+    """
+    low, high = np.inf, -np.inf
+    for value in values:
+        low, high = value if value < low else low, value if value > high else high
+    return low, high
+
+
+@njit(cache=True, nogil=True)
 def interpolate(axis: Array, values: Array, output: Array) -> float:
     """Fills `output` (points, channels) evenly along `axis`, and returns the span of the axis.
 
     Samples whose axis or value is NaN are passed over.
     """
-    first, last = np.nanmin(axis), np.nanmax(axis)
+    first, last = limits(axis)
     targets = np.linspace(first, last, len(output))
     for channel in range(len(values)):
         series, before, point = values[channel], -1, 0
@@ -121,7 +134,8 @@ def _resample(values: Array, times: Array, offsets: Array, single_laps: bool) ->
             lap = without_repeated_laps(dense, length)
             if len(lap) < LAP_POINTS:
                 interpolate(np.arange(len(lap)) * 1.0, lap.T, by_distance[n])
-        if np.nanmax(time) > np.nanmin(time):
+        earliest, latest = limits(time)
+        if latest > earliest:
             duration[n] = interpolate(time, track, by_time[n])
         else:
             by_time[n] = by_distance[n]

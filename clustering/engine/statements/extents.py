@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clustering.tracks.arrays import Array
+from clustering.tracks.arrays import DAY_S, Array
 
 # `object`, `line` and `head` are hashes: of the object's key, and of that with the track's size or its first place.
 # Times are Unix seconds, or NaN. `key` tells any two tracks apart.
@@ -17,7 +17,6 @@ ENTRY = np.dtype([("extent", EXTENT), ("cluster", "<i4"), ("is_subject", "?")])
 VERSION = b"\x01"
 # A track that has grown is still the same one while the old stretch is this share of it.
 LEAST_SHARE = 0.2
-DAY_S = 86_400
 # Times are clipped to this many seconds from 1970, so that one number can sort by object and then by time.
 ERA_S = 2**32
 

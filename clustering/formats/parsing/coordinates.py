@@ -4,16 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clustering.formats.options import Axes, QuestionError
+from clustering.formats.options import Axes, CoordinateUnit, QuestionError
 from clustering.formats.providers import Layout
 from clustering.tracks.arrays import Array
 from clustering.tracks.buffers import windows
 from clustering.tracks.positions import Positions
 from clustering.tracks.reasons import Reason
 
+PER_DEGREE = {"E7": 1e7, "E6": 1e6, "semicircles": 2**31 / 180, "radians": np.pi / 180}
 COMPARED_ROWS = 100_000
 # In degrees: about 30 m, which is more than a receiver's noise.
 SHORTEST_COMPARED_STEP = 0.0003
+
+
+def in_degrees(values: Array, unit: CoordinateUnit | None) -> Array:
+    if unit == "ddmm.mm":
+        converted: Array = np.trunc(values / 100) + np.fmod(values, 100) / 60
+        return converted
+    return values / PER_DEGREE[unit] if unit in PER_DEGREE else values
 
 
 def check_axes_by_heading(positions: Positions, file: str) -> None:
@@ -36,8 +44,11 @@ def check_axes_by_heading(positions: Positions, file: str) -> None:
         raise QuestionError(f"{question} Are the two swapped?", "axes", ["swapped", "as-named"])
 
 
-def check_degrees(positions: Positions, axes: Axes | None, file: str) -> None:
-    """Asks where swapped axes or another coordinate system would explain many impossible positions."""
+def check_degrees(positions: Positions, axes: Axes | None, file: str, *, is_metric: bool) -> None:
+    """Asks where swapped axes or another coordinate system would explain many impossible positions.
+
+    Columns that are named like x and y are `is_metric`. Others are more likely in another unit of angle.
+    """
     count = swappable = too_large = 0
     for lat, lon, faults in _in_windows(positions):
         usable, size = (faults == 0) & ((lat != 0) | (lon != 0)), np.abs(lat)
@@ -48,10 +59,34 @@ def check_degrees(positions: Positions, axes: Axes | None, file: str) -> None:
         question = f"In {file}, {swappable:,} latitudes are beyond 90° but would do as longitudes."
         raise QuestionError(f"{question} Are the two swapped?", "axes", ["swapped", "as-named"])
     if too_large > max(count / 2, 1):
-        question = (
-            f"The coordinates of {file} are too large for degrees. Which coordinate system are they in?"
+        question = f"The coordinates of {file} are too large for degrees."
+        if not is_metric and (units := _possible_units(positions)):
+            raise QuestionError(
+                f"{question} Which unit are they in? For metres, set the coordinate system instead.",
+                "coordinate_unit",
+                units,
+            )
+        raise QuestionError(
+            f"{question} Which coordinate system are they in? For scaled degrees, set the coordinate unit instead.",
+            "crs",
+            [],
         )
-        raise QuestionError(question, "crs", [])
+
+
+def _possible_units(positions: Positions) -> list[CoordinateUnit]:
+    samples = positions.samples[:COMPARED_ROWS][positions.faults[:COMPARED_ROWS] == 0]
+    lat, lon = np.abs(samples["lat"]), np.abs(samples["lon"])
+    if np.mean((lat <= 9000) & (lon <= 18_000) & (lat % 100 < 60) & (lon % 100 < 60)) > 0.9:
+        return ["ddmm.mm"]
+    # No map grid reaches this many metres.
+    scaled: list[CoordinateUnit] = (
+        ["E7", "E6", "semicircles"] if np.mean(np.maximum(lat, lon) > 2.1e7) > 0.5 else []
+    )
+    return [
+        unit
+        for unit in scaled
+        if np.mean((lat <= 90 * PER_DEGREE[unit]) & (lon <= 180 * PER_DEGREE[unit])) > 0.9
+    ]
 
 
 def set_aside_impossible(positions: Positions, layout: Layout) -> list[str]:

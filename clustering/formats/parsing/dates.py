@@ -31,6 +31,8 @@ def readings(text: str, given: DayOrder | None = None) -> dict[DayOrder, int]:
     words = re.findall(r"[0-9]+|[^\W\d_]+", _NOISE.sub(" ", text))
     if len(words) == 1 and len(words[0]) == 8:
         words = [words[0][:4], words[0][4:6], words[0][6:]]
+    elif len(words) == 1 and len(words[0]) == 6:
+        words = [words[0][:2], words[0][2:4], words[0][4:]]
     numbers = [word for word in words if word.isdecimal()]
     if len(words) != 3 or len(numbers) < 2:
         return {}
@@ -45,7 +47,7 @@ def readings(text: str, given: DayOrder | None = None) -> dict[DayOrder, int]:
     else:
         found = {"day-first": _days(*numbers[::-1]), "month-first": _days(numbers[2], *numbers[:2])}
         # Dates like 21/09/07 are rarely year first, so that order is tried only if the user chose it.
-        if given == "year-first" or re.fullmatch(r"\d\d-\d\d-\d\d", text):
+        if given == "year-first" or re.fullmatch(r"\d\d-\d\d-\d\d|\d{6}", text):
             found["year-first"] = _days(*numbers)
     return {order: days for order, days in found.items() if days is not None}
 

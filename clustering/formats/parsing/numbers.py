@@ -1,5 +1,7 @@
 """Numbers and coordinates as people and spreadsheets write them."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 _BLANKS = ["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "nil", "\\n"]
@@ -60,3 +62,13 @@ def parse_degrees(column: pl.Series) -> pl.Series:
     negative = pl.coalesce("before", "after").is_in(["S", "W"]) | (pl.col("sign") == "-")
     angles = pl.when(minutes < 60, seconds <= 60).then(pl.when(negative).then(-size).otherwise(size))
     return numbers.scatter(rest, parts.select(angles).to_series())
+
+
+def parse_measures(column: pl.Series, units: Mapping[str, float], *, decimal_comma: bool) -> pl.Series:
+    """Cells such as "5000 ft" or "FL350", each times the factor of its unit's spelling. Null for any other."""
+    parts = column.str.extract_groups(
+        r"^\s*(?<before>[A-Za-z]{2})?\s*(?<number>[-+−]?\d[\d.,\s]*)(?<after>\D*)$"
+    ).struct
+    spelling = (parts["before"].fill_null("") + parts["after"]).str.to_lowercase().str.replace_all(r"\W", "")
+    factors = spelling.replace_strict(units, default=None, return_dtype=pl.Float64)
+    return parse_numbers(parts["number"], decimal_comma=decimal_comma) * factors

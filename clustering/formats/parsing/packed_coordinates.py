@@ -16,13 +16,13 @@ _PAIRS = (
 )
 
 
-def unpack_positions(frame: pl.DataFrame, column: str) -> pl.DataFrame:
+def unpack_positions(frame: pl.DataFrame, column: str, lon_first: bool | None) -> pl.DataFrame:
     """A row for each vertex, with LAT, LON and VERTEX columns.
 
-    A bare pair is latitude first, unless its letters say otherwise.
-    WKT and JSON lists are longitude first, as their standards say.
+    `lon_first` is the order that the column's name states, if it does. Otherwise a bare pair is latitude first,
+    unless its letters say otherwise, and WKT and JSON lists are longitude first, as their standards say.
     """
-    text = pl.col(column).cast(pl.String)
+    text = pl.col(column).cast(pl.String).str.strip_prefix("geo:")
     standard = text.str.contains(r"^\s*([\[{]|[A-Za-z]{4})")
     vertices = text.str.extract_all(rf"{_NUMBER}(?:\s+{_NUMBER})+|\[\s*{_NUMBER}\s*,\s*{_NUMBER}")
     frame = frame.with_columns(pl.when(standard).then(vertices).otherwise(pl.concat_list(text)).alias(LAT))
@@ -35,7 +35,8 @@ def unpack_positions(frame: pl.DataFrame, column: str) -> pl.DataFrame:
     one, other = (
         pl.coalesce(pl.col(LON).struct[2 * i + half] for i in range(len(_PAIRS))) for half in (0, 1)
     )
-    is_lon_first = standard | one.str.contains(r"^[EW]|[EW]\s*$")
+    by_form = standard if lon_first is None else pl.lit(lon_first) | text.str.contains(r"^\s*[A-Za-z]{4}")
+    is_lon_first = by_form | one.str.contains(r"^[EW]|[EW]\s*$")
     # A cell that is not a pair is kept for the report. The suffix stops a lone number being read as both axes.
     spoiled = pl.col(LAT).str.replace(r"^[^a-zA-Z]*\d.*", "$0 (no pair)")
     return frame.with_columns(

@@ -1,16 +1,26 @@
 """Local times to UTC, including the hour that a clock change skips or repeats."""
 
+import re
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from clustering.errors import InputError
-from clustering.tracks.arrays import Array
+from clustering.formats.parsing.times import ZONE_HOURS
+from clustering.time_zones import zone_named
+from clustering.tracks.arrays import DAY_S, Array
 from clustering.tracks.positions import Positions
 from clustering.tracks.reasons import Reason
 
-DAY = 86400
+
+def zone_in_cell(text: str) -> str | None:
+    """For a name, an offset, or a number of hours ahead of UTC. Minutes are not taken, since their sign varies."""
+    if text.casefold() in ZONE_HOURS:
+        return zone_named(f"{ZONE_HOURS[text.casefold()]:+}")
+    return (
+        None if re.fullmatch(r"[-+]?\d{3}", text) else zone_named(f"+{text}" if text[0].isdecimal() else text)
+    )
 
 
 def to_utc(local: Array, zone: str) -> tuple[Array, Array]:
@@ -44,7 +54,7 @@ def settle_repeated_hour(positions: Positions, rows: Array, delays: Array) -> No
         own = by_object[offsets[number] : offsets[number + 1]]
         own = own[(positions.faults[own] == 0) & ~np.isnan(time[own])]
         while len(open_rows := own[delay_of[own] > 0]):
-            night = own[np.abs(time[own] - time[open_rows[0]]) < DAY]
+            night = own[np.abs(time[own] - time[open_rows[0]]) < DAY_S]
             doubtful = delay_of[night] > 0
             later = _second_pass(time[night], doubtful, float(delay_of[open_rows[0]]))
             if later is None:

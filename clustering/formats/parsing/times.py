@@ -1,9 +1,11 @@
 """Times as text, numbers or typed values, to seconds since 1970."""
 
+import re
+
 import numpy as np
 import polars as pl
 
-from clustering.formats.options import DayOrder, TimeUnit
+from clustering.formats.options import DayOrder, QuestionError, TimeUnit
 from clustering.formats.parsing.dates import readings
 from clustering.formats.parsing.numbers import parse_numbers
 from clustering.formats.table import as_text
@@ -22,7 +24,7 @@ _ISO_FORMATS = [
     f"%Y-%m-%d{t}%H:%M:%S{fraction}{z}" for fraction in ("", "%.f") for t in "T " for z in ("Z", "")
 ]
 _DAY = r"(?:1[89]|2[01])\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
-_COMPACT = rf"^{_DAY}(?:(?:[01]\d|2[0-3])(?:[0-5]\d){{0,2}})?$"
+COMPACT = rf"^{_DAY}(?:(?:[01]\d|2[0-3])(?:[0-5]\d){{0,2}})?$"
 _SPELLED = (
     r"^(?<date>.*?)(?:(?:[\s_,:-]+|t)(?<hour>\d{1,2})[:h](?<minute>\d\d)(?::(?<second>\d\d))?"
     r"(?<early_zone>z)?(?:[.,:](?<fraction>\d+))?\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<zone>[a-z]{1,4})?\s*"
@@ -30,14 +32,18 @@ _SPELLED = (
 )
 
 
-def parse_times(column: pl.Series, order: DayOrder | None, unit: TimeUnit | None) -> tuple[Array, Array]:
+def parse_times(
+    column: pl.Series, order: DayOrder | None, unit: TimeUnit | None, spelling: str | None = None
+) -> tuple[Array, Array]:
     """Seconds since 1970 (NaN where unreadable), and the mask of those on a local clock of unstated zone."""
     if column.dtype in (pl.Datetime, pl.Date):
         seconds = column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
         local = np.full(len(column), getattr(column.dtype, "time_zone", None) is None)
+    elif spelling:
+        seconds, local = _from_format(as_text(column), spelling)
     elif not column.dtype.is_float():
         seconds, local = _from_text(column.cast(pl.String), order, unit)
-    elif as_text(column.head(100)).str.contains(_COMPACT).all():
+    elif as_text(column.head(100)).str.contains(COMPACT).all():
         # One missing value turns a data frame's whole numbers into floats.
         seconds, local = _from_text(as_text(column), order, unit)
     else:
@@ -51,7 +57,7 @@ def date_texts(column: pl.Series) -> list[str]:
     """The distinct date parts of the times that are not written year first."""
     if column.dtype != pl.String:
         return []
-    spelled = column.filter(~column.str.contains(r"^\s*(\d{4}|-?[\d]+([.,]\d+)?$)")).unique()
+    spelled = column.filter(~column.str.contains(r"^\s*(\d{4}(\D|\d{3})|-?[\d]+([.,]\d+)?$)")).unique()
     return sorted(_parts(spelled)["date"].drop_nulls().unique())
 
 
@@ -67,13 +73,26 @@ def _from_text(text: pl.Series, order: DayOrder | None, unit: TimeUnit | None) -
     if len(rest):
         text = text.gather(rest)
         # 20210907120000 is a date, but only if its whole column reads that way.
-        compact = unit is None and text.str.contains(_COMPACT).sum() > 0.9 * len(text)
+        compact = unit is None and text.str.contains(COMPACT).sum() > 0.9 * len(text)
         if not compact:
             seconds[rest], local[rest] = _from_numbers(parse_numbers(text), unit)
         spelled = np.isnan(seconds[rest])
         if spelled.any():
             seconds[rest[spelled]], local[rest[spelled]] = _from_spelling(text.filter(spelled), order)
     return seconds, local
+
+
+def _from_format(text: pl.Series, spelling: str) -> tuple[Array, Array]:
+    # Python's code for the fraction of a second counts nanoseconds in polars.
+    codes = spelling.replace(".%f", "%.f")
+    try:
+        parsed = text.str.to_datetime(codes, strict=False, time_unit="us")
+    except pl.exceptions.PolarsError:
+        question = f"The time format {spelling!r} does not make a date and time of strftime's codes."
+        raise QuestionError(f"{question} One that does is %d.%m.%Y %H:%M.", "time_format", []) from None
+    return parsed.to_physical().cast(pl.Float64).to_numpy() / 1e6, np.full(
+        len(text), not re.search(r"%[:#]*[zs+]|Z$", codes)
+    )
 
 
 def _common_spelling(example: pl.Series, order: DayOrder | None) -> str | None:
@@ -104,6 +123,7 @@ def _parts(text: pl.Series) -> pl.DataFrame:
     tidy = (
         text.str.strip_chars()
         .str.to_lowercase()
+        .str.replace(r"^(\d\d?:\d\d[\d:.]*(?:\s*[ap]m)?),?\s+(\d+[-/. ]\w+[-/. ]\d+)$", "$2 $1")
         .str.replace(rf"^({_DAY}|\d{{4}}-\d\d-\d\d)[t _]?(\d\d)[.-]?(\d\d)[.-]?(\d\d)", "$1 $2:$3:$4")
         .str.replace(rf"^({_DAY})[t _]?(\d\d)(\d\d)(z?)$", "$1 $2:$3$4")
         .str.replace(rf"^({_DAY})(\d\d)$", "$1 $2:00")

@@ -19,11 +19,13 @@ _SENTENCE = re.compile(
 )
 _GATEHOUSE = re.compile(r"\$PGHP,1," + r"(\d{1,4})," * 7)
 _EPOCH = re.compile(r"(?:^|[,;\s]|\bc:)(\d{10}(?:\d{3}|\.\d+)?)(?=$|[,;*\s])")
-# A payload's first character is its message type: 1, 2, 3, 18, 19 and 27 are ships' positions.
+# A payload's first character is its message type: 1, 2, 3, 18, 19 and 27 are ships' positions, and 9 an aircraft's.
 # Each must be long enough to hold its position, speed and course.
-_POSITION_LENGTHS = {"1": 23, "2": 23, "3": 23, "B": 23, "C": 23, "K": 16}
+_POSITION_LENGTHS = {"1": 23, "2": 23, "3": 23, "9": 22, "B": 23, "C": 23, "K": 16}
 _PARTICULARS = ("5", "H")
-_LONG_RANGE_NO_SPEED = 63
+# Types 9 and 27 give whole knots, and have their own codes for none.
+_NO_SPEED = {9: 1023, 27: 63}
+_NO_ALTITUDE = 4095
 
 
 class _Message(NamedTuple):
@@ -54,7 +56,7 @@ def read(source: Source) -> Iterator[Table]:
             fault = fault or (Reason.MALFORMED if shortest or not message.payload else Reason.NOT_A_POSITION)
             yield from ({LINE: line, FAULT: fault.value} for line in message.lines)
 
-    names = ["id", "time", "lat", "lon", "speed", "heading", "name", "ship type"]
+    names = ["id", "time", "lat", "lon", "altitude", "speed", "heading", "name", "ship type"]
     yield fixed_table("AIS NMEA", names, rows, speed_unit="kt", missing=AIS_MISSING)
 
 
@@ -66,11 +68,12 @@ def _decoded(message: _Message) -> Any:
 
 
 def _position(fix: Any) -> dict[str, Any]:
-    unknown_speed = fix.msg_type == 27 and fix.speed == _LONG_RANGE_NO_SPEED
+    unknown_speed = fix.speed == _NO_SPEED.get(fix.msg_type)
     return {
         "id": fix.mmsi,
         "lat": fix.lat,
         "lon": fix.lon,
+        "altitude": fix.alt if getattr(fix, "alt", _NO_ALTITUDE) != _NO_ALTITUDE else None,
         "speed": None if unknown_speed else fix.speed,
         "heading": fix.course if fix.course < 360 else getattr(fix, "heading", None),
     }

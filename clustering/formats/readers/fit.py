@@ -7,16 +7,17 @@ from typing import Any
 
 import fitdecode
 
+from clustering.formats.parsing.coordinates import PER_DEGREE
 from clustering.formats.table import FAULT, LINE, Source, Table, fixed_table
 from clustering.tracks.reasons import Reason
-
-DEGREES_PER_SEMICIRCLE = 180 / 2**31
 
 
 def read(source: Source) -> Iterator[Table]:
     source.check_document_size()
     rows: list[dict[str, Any]] = []
     sport = None
+    # A camera counts seconds from when it was switched on, and says elsewhere when that was.
+    switched_on: float | None = None
     with source.path.open("rb") as file:
         checks = {"check_crc": fitdecode.CrcCheck.RAISE, "error_handling": fitdecode.ErrorHandling.IGNORE}
         try:
@@ -26,11 +27,18 @@ def read(source: Source) -> Iterator[Table]:
                 values = {field.name: field.value for field in frame.fields if field.value is not None}
                 if frame.name == "record":
                     rows.append({LINE: len(rows) + 1, **_fix(values)})
+                elif frame.name == "timestamp_correlation" and isinstance(
+                    now := values.get("timestamp"), datetime
+                ):
+                    switched_on = now.timestamp() - frame.get_raw_value("system_timestamp")
                 elif frame.name in ("sport", "session"):
                     sport = values.get("sport", sport)
         except (fitdecode.FitError, ValueError, TypeError, KeyError, AssertionError, struct.error):
             # A device that ran out of power leaves a file that is good up to where it ends.
             rows.append({LINE: len(rows) + 1, FAULT: Reason.MALFORMED.value})
+    for row in rows:
+        if switched_on is not None and row.get("uptime") is not None:
+            row["time"] = switched_on + row["uptime"]
     names = ["time", "lat", "lon", "altitude", "speed", "sport"]
     yield fixed_table("FIT", names, lambda: (row | {"sport": sport} for row in rows))
 
@@ -41,8 +49,9 @@ def _fix(values: dict[str, Any]) -> dict[str, Any]:
     return {
         # A device that has not found the time yet counts seconds since it was switched on.
         "time": time.timestamp() if isinstance(time, datetime) else None,
-        "lat": None if lat is None else lat * DEGREES_PER_SEMICIRCLE,
-        "lon": None if lon is None else lon * DEGREES_PER_SEMICIRCLE,
+        "uptime": time if isinstance(time, int) else None,
+        "lat": None if lat is None else lat / PER_DEGREE["semicircles"],
+        "lon": None if lon is None else lon / PER_DEGREE["semicircles"],
         "altitude": values.get("enhanced_altitude", values.get("altitude")),
         "speed": values.get("enhanced_speed", values.get("speed")),
     }

@@ -10,6 +10,7 @@ import polars as pl
 
 from clustering.errors import InputError
 from clustering.formats.options import ReadOptions
+from clustering.formats.providers import UNNAMED_FIELDS
 from clustering.formats.readers.geojson import geojson_table, is_geojson
 from clustering.formats.readers.readsb import is_trace, trace_table
 from clustering.formats.schema.column_roles import candidates, names_a_position
@@ -97,6 +98,13 @@ def _rows(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if not any(isinstance(value, list | dict) for value in record.values()):
         yield record
         return
+    for (key, beside), names in UNNAMED_FIELDS.items():
+        if (
+            beside in record
+            and isinstance(entries := record.get(key), list)
+            and all(isinstance(each, list) for each in entries)
+        ):
+            record = record | {key: [dict(zip(names.split(), each, strict=False)) for each in entries]}
     if (columns := _as_columns(record)) is not None:
         yield from columns
         return

@@ -7,8 +7,8 @@ from typing import Any
 
 import pynmea2
 
-from clustering.formats.parsing.time_zones import DAY
 from clustering.formats.table import FAULT, LINE, Source, Table, fixed_table
+from clustering.tracks.arrays import DAY_S
 from clustering.tracks.reasons import Reason
 
 
@@ -28,6 +28,7 @@ def _rows(source: Source, best: str) -> list[dict[str, Any]]:
     fix: dict[str, Any] = {}
     height: tuple[Any, Any] = (None, None)
     dated: datetime | None = None
+    undated: list[dict[str, Any]] = []
     for number, line in source.log_lines():
         row: dict[str, Any] = {LINE: number, FAULT: Reason.NOT_A_POSITION.value}
         rows.append(row)
@@ -36,11 +37,13 @@ def _rows(source: Source, best: str) -> list[dict[str, Any]]:
             kind = getattr(sentence, "sentence_type", None)
             if kind in ("RMC", "ZDA") and sentence.data[8 if kind == "RMC" else 1]:
                 dated = datetime.combine(sentence.datestamp, sentence.timestamp or time(12, tzinfo=UTC))
+                _date_backwards(undated, dated)
             if kind == "GGA":
                 height = (sentence.timestamp, sentence.altitude)
             if kind == best:
                 row |= _fix(sentence, dated)
                 fix = row
+                undated += [row] if not dated and row.get("clock") else []
         except pynmea2.SentenceTypeError:
             continue
         except (ValueError, TypeError, AttributeError, IndexError):
@@ -48,6 +51,14 @@ def _rows(source: Source, best: str) -> list[dict[str, Any]]:
         if fix.get("clock") == height[0]:
             fix["altitude"] = height[1]
     return rows
+
+
+def _date_backwards(undated: list[dict[str, Any]], dated: datetime) -> None:
+    """Empties the list of the fixes that came before the log's first date, which is theirs too."""
+    while undated:
+        row = undated.pop()
+        row["time"] = _nearest(dated, row["clock"])
+        dated = datetime.fromtimestamp(row["time"], UTC)
 
 
 def _is_valid(sentence: Any) -> bool:
@@ -76,4 +87,4 @@ def _fix(sentence: Any, dated: datetime | None) -> dict[str, Any]:
 def _nearest(dated: datetime, clock: time) -> float:
     """The time of day on the date nearest to `dated`: a fix after midnight may be logged before the new date is."""
     seconds = datetime.combine(dated.date(), clock).timestamp()
-    return seconds + DAY * round((dated.timestamp() - seconds) / DAY)
+    return seconds + DAY_S * round((dated.timestamp() - seconds) / DAY_S)

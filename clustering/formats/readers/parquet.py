@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from clustering.errors import InputError
-from clustering.formats.parsing.time_zones import DAY
 from clustering.formats.parsing.times import PER_SECOND
 from clustering.formats.schema.headers import column_names
 from clustering.formats.table import FRAME_ROWS, LINE, Source, Table
+from clustering.tracks.arrays import DAY_S
 
 # About 10,000 years. Polars panics on writing out a date that is far beyond.
 FURTHEST_SECONDS = 3e11
@@ -87,6 +87,6 @@ def _plain_columns(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 def _in_calendar(name: str, kind: pl.DataType) -> pl.Expr:
     """Clips dates to ±`FURTHEST_SECONDS`. A clipped date is still out of range, so it is rejected later."""
-    per_second = PER_SECOND[kind.time_unit] if isinstance(kind, pl.Datetime) else 1 / DAY
+    per_second = PER_SECOND[kind.time_unit] if isinstance(kind, pl.Datetime) else 1 / DAY_S
     furthest = min(int(FURTHEST_SECONDS * per_second), 2**63 - 1)
     return pl.col(name).to_physical().clip(-furthest, furthest).cast(kind)

@@ -28,6 +28,11 @@ _UNITS = {
     "ft/s": f"{_rates(_FEET, _SECOND)} fps",
     "cm/s": _rates("cm", _SECOND),
     "deg": "deg degree degrees degreesnorth degreeseast s sec seconds",
+    "E7": "e7",
+    "E6": "e6 microdegrees",
+    "semicircles": "semicircle semicircles",
+    "ddmm.mm": "ddmm dddmm ddmmmm dddmmmm ddmmmmmm dddmmmmmm",
+    "radians": "rad radians",
 }
 UNIT_SPELLINGS = {spelling: unit for unit, spellings in _UNITS.items() for spelling in spellings.split()}
 _DATUMS = {"msl", "amsl", "asl", "agl", "hae", "wgs84"}
@@ -37,6 +42,11 @@ _QUALIFIER_WORDS = (
     "sog true horizontal 2d 3d raw smoothed corrected calculated estimated reported average avg"
 )
 _QUALIFIERS = {*_DATUMS, *_QUALIFIER_WORDS.split()}
+
+# JSON records wrap a position's own fields in objects with these names, which add nothing to a field's.
+_WRAPPERS = re.compile(
+    r"(?i)^((vehicle(?=\.\w+\.|\.timestamp)|trip(?=\.trip)|message|metadata|\w*positionreport|properties|payload|coords)\.)+"
+)
 
 
 def words_of(text: str) -> list[str]:
@@ -56,7 +66,7 @@ def name_and_unit(column: str) -> tuple[str, str | None]:
 
     A bracketed unit that is not known is given as it is written.
     """
-    name, brackets = split_brackets(column)
+    name, brackets = split_brackets(_WRAPPERS.sub("", column))
     words = words_of(name)
     if spelling := "".join(word for word in words_of(brackets) if word not in _QUALIFIERS):
         return "".join(words), UNIT_SPELLINGS.get(spelling, brackets)

@@ -3,10 +3,14 @@
 import re
 from collections.abc import Sequence
 
+import polars as pl
+
 from clustering.errors import InputError
 from clustering.formats.options import NO_COLUMN, ROLES, QuestionError, ReadOptions, Role
 from clustering.formats.providers import LAYOUTS, UNKNOWN, Layout
+from clustering.formats.schema.agreement import agreeing_column
 from clustering.formats.schema.column_names import plain
+from clustering.formats.table import visible_columns
 
 _OBJECTS = (
     "vehicle vessel ship boat aircraft plane individual animal bird taxi cab bus car truck object "
@@ -17,17 +21,18 @@ _TRIPS = "trip track trajectory traj flight voyage journey ride trace activity"
 
 
 def _id_names(nouns: str) -> str:
-    return " ".join(noun + suffix for noun in nouns.split() for suffix in ("id", "no", "number"))
+    return " ".join(f"{noun}(id|no|number) id{noun}" for noun in nouns.split())
 
 
 _TRIP_NAMES = f"{_id_names(_TRIPS)} trip trajectory traj voyage journey tid"
+LAT_FIRST, LON_FIRST = ".*lat(itude)?(lon|lng|long|longitude)", ".*(lon|lng|long|longitude)lat(itude)?"
 # Patterns for normalised names, best rank first. The best rank with a match wins; two matches in it are a tie.
 _RANKS: dict[Role, tuple[str, ...]] = {
     "id": (
-        "mmsi icao24 individuallocalidentifier",
-        f"{_id_names(_OBJECTS)} icao hex hexident",
-        f"{_OBJECTS} {_id_names(_DEVICES)} imei uid",
-        _TRIP_NAMES,
+        "(source)?mmsi ssvid icao24 icao(address|hex) individuallocalidentifier",
+        f"{_id_names(_OBJECTS)} icao hex hexident deploy(ment)?id",
+        f"{_OBJECTS} {_id_names(_DEVICES)} imei uid ptt",
+        f"{_TRIP_NAMES} ectrlid",
         "id",
         "callsign flight registration tailnumber imo tag device ident identifier track",
         " ".join(f"{noun}name" for noun in f"{_OBJECTS} {_DEVICES}".split()),
@@ -47,6 +52,7 @@ _RANKS: dict[Role, tuple[str, ...]] = {
         "lat latitude",
         "(location|position|gps|decimal|geo|coord|coords)lat(itude)? lat(itude)?(dd|wgs84|decimal|n)",
         "breite breitengrad latitud latitudine lattitude 纬度 широта",
+        "lat(itude)?1",
         ".*latitude.* .*(?<![fp])lat",
         "y northing utmnorthing utmy ycoord pointy",
     ),
@@ -55,25 +61,30 @@ _RANKS: dict[Role, tuple[str, ...]] = {
         "(location|position|gps|decimal|geo|coord|coords)(lon|lng|long|longitude)"
         " (lon|long|longitude)(dd|wgs84|decimal|e)",
         "länge längengrad laenge longitud longitudine longtitude 经度 долгота",
+        "(lon|lng|long|longitude)1",
         ".*longitude.* .*(lon|lng)",
         "x easting utmeasting utmx xcoord pointx",
     ),
     "position": (
-        "position polyline latlon latlng latlong",
+        f"position polyline {LAT_FIRST} {LON_FIRST}",
         "geometry geom wkt thegeom",
-        "coordinates location",
+        "coordinates location point",
         "(location|position|geometry|geo|loc|point)coordinates",
     ),
     "altitude": (
         "altitude alt",
         "elevation ele elev height 高度 höhe",
-        "(baro|geo|gps)alt(itude)? altbaro z",
+        "(baro|geo|gps)alt(itude)? alt(baro|gps)? z",
     ),
-    "speed": ("speed", "groundspeed sog speedoverground", "velocity gs spd gpsspeed 速度 geschwindigkeit"),
+    "speed": (
+        "speed",
+        "groundspeed sog speedoverground",
+        "velocity gs spd gndspd gpsspeed 速度 geschwindigkeit",
+    ),
     "heading": (
         "cog course courseoverground",
         "heading",
-        "bearing trueheading truetrack hdg azimuth 航向",
+        "bearing compassheading trueheading truetrack hdg azimuth 航向",
         "track",
     ),
 }
@@ -85,10 +96,23 @@ _NOUNS: dict[Role, str] = {"id": "object's id", "lat": "latitude", "lon": "longi
 
 def candidates(role: Role, columns: Sequence[str]) -> list[str]:
     """The columns whose names suit the role best."""
+    if role in ("lat", "lon"):
+        columns = [
+            column for column in columns if not re.fullmatch(f"{LAT_FIRST}|{LON_FIRST}", plain(column))
+        ]
     for pattern in _PATTERNS[role]:
         if found := [column for column in columns if pattern.fullmatch(plain(column))]:
             return found
     return []
+
+
+def is_sure_id(column: str) -> bool:
+    """Whether it is named after a worldwide register of objects."""
+    return bool(_PATTERNS["id"][0].fullmatch(plain(column)))
+
+
+def is_device_id(column: str) -> bool:
+    return any(device in plain(column) for device in _DEVICES.split())
 
 
 def is_plainly_time(column: str) -> bool:
@@ -120,13 +144,13 @@ def recognise(columns: Sequence[str]) -> Layout:
 
 
 def assign_roles(
-    columns: Sequence[str], unfit: dict[Role, set[str]], layout: Layout, options: ReadOptions, file: str
+    rows: pl.DataFrame, unfit: dict[Role, set[str]], layout: Layout, options: ReadOptions, file: str
 ) -> dict[Role, list[str]]:
     """Each role's columns; later ones fill the blanks of the first.
 
     The user's choice beats the layout's, which beats the names, which skip a role's `unfit` columns.
     """
-    if not columns:
+    if not (columns := visible_columns(rows)):
         raise InputError(f"{file} has no named columns.")
     roles: dict[Role, list[str]] = {}
     by_plain_name = {plain(column): column for column in reversed(columns)}
@@ -157,6 +181,8 @@ def assign_roles(
         )
         if role == "position" and not roles[role]:
             break
+        if len(roles[role]) > 1 and (best := agreeing_column(role, rows.select(roles[role]))):
+            roles[role] = [best]
         if len(roles[role]) > 1:
             question = f"In {file}, more than one column could hold the {_NOUNS.get(role, role)}."
             raise QuestionError(question, f"{role}_column", roles[role])

@@ -2,12 +2,21 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
 
-from clustering.formats.options import ROLES, AltitudeUnit, Axes, DayOrder, Role, SpeedUnit
+from clustering.formats.options import (
+    ROLES,
+    AltitudeUnit,
+    Axes,
+    CoordinateUnit,
+    DayOrder,
+    Role,
+    SpeedUnit,
+    layout_key,
+)
 from clustering.tracks.arrays import as_datetime
 from clustering.tracks.positions import Positions
 
@@ -33,7 +42,15 @@ class DetectedSchema(BaseModel):
     day_order: DayOrder | None = None
     axes: Axes = "as-named"
     crs: str | None = None
+    coordinate_unit: CoordinateUnit | None = None
+    # The options that it was read with, and those of them that came from an earlier upload of the same layout.
+    answers: dict[str, Any] = {}
+    inherited: list[str] = []
     notes: list[str] = []
+
+    @property
+    def layout_key(self) -> str:
+        return layout_key(self.format, self.available_columns, self.adjustable)
 
     def described_columns(self) -> list[tuple[str, str]]:
         """Each role, with its column and whatever qualifies it, such as ("speed", "SOG (kt)")."""
@@ -44,6 +61,7 @@ class DetectedSchema(BaseModel):
             ],
             "lat" if "lat" in self.columns else "position": [
                 self.crs,
+                self.coordinate_unit,
                 "swapped" if self.axes == "swapped" else None,
             ],
             "altitude": [self.altitude_unit],

@@ -5,42 +5,10 @@ import polars as pl
 
 from clustering.formats.options import ReadOptions, Role
 from clustering.formats.parsing.numbers import parse_degrees, parse_numbers
-from clustering.formats.parsing.times import parse_times
-from clustering.formats.schema.column_roles import candidates, find_column, is_plainly_time
-from clustering.formats.schema.plan import CLOCK, DATE_AND_TIME, Plan, filled
+from clustering.formats.schema.column_roles import candidates, find_column, is_plainly_time, is_sure_id
+from clustering.formats.schema.plan import CLOCK, DATE_AND_TIME, filled
 from clustering.formats.table import PART, as_text, visible_columns
-from clustering.tracks.arrays import Array
 from clustering.tracks.geodesy import project, unit_vectors
-
-
-def interleaved_groups(plan: Plan, rows: pl.DataFrame, columns: list[str]) -> list[str]:
-    """The columns whose values alternate over time, as the ids of several objects would."""
-    if (times := plan.times(rows)) is None:
-        return []
-    seconds, _ = parse_times(times, plan.schema.day_order, plan.time_unit)
-    lat, lon = (parse_degrees(rows[plan.roles[role][0]]).to_numpy() for role in ("lat", "lon"))
-    places = lon + 1j * lat
-    order = np.flatnonzero(np.isfinite(seconds) & np.isfinite(places) & (places != 0))
-    order = order[seconds[order].argsort(kind="stable")]
-    return [column for column in columns if _is_interleaved(rows[column].gather(order), places[order])]
-
-
-def _is_interleaved(values: pl.Series, places: Array) -> bool:
-    groups = _group_numbers(values)
-    count, switches = len(np.unique(groups)), np.count_nonzero(np.diff(groups))
-    if switches <= count or len(groups) < 2 * count:
-        return False
-    # Animals in a herd are too close for the test below, but their ids alternate on nearly every row.
-    if switches > 0.95 * len(groups) >= 10 * count and parse_degrees(values).is_null().all():
-        return True
-    # Grouping by a real id shortens the steps between positions; grouping by, say, a satellite count lengthens them.
-    order = groups.argsort(kind="stable")
-    own_steps = np.abs(np.diff(places[order]))[np.diff(groups[order]) == 0]
-    return bool(0 < own_steps.mean() < np.abs(np.diff(places)).mean() / 2)
-
-
-def _group_numbers(values: pl.Series) -> Array:
-    return as_text(values).rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
 
 
 def track_is_course(rows: pl.DataFrame, column: str, options: ReadOptions) -> bool | None:
@@ -108,3 +76,20 @@ def standing_times(rows: pl.DataFrame, options: ReadOptions) -> set[str]:
 
     # One fix a day may well have the same time of day.
     return {column for column in named if stands(column) and not mostly(column, CLOCK)}
+
+
+def seconds_of_minutes(rows: pl.DataFrame) -> set[str]:
+    """Columns named like a time that hold the second of the minute, or one of AIS's four codes after 59."""
+    columns = visible_columns(rows)
+    named = [column for column in columns if candidates("time", [column])]
+    if len(named) < 2 and not any(map(is_sure_id, columns)):
+        return set()
+    counts = {column: filled(rows[column]).n_unique() for column in named}
+    small = {
+        column
+        for column in named
+        if counts[column] and filled(rows[column]).str.contains(r"^([0-5]?\d|6[0-3])$").all()
+    }
+    finest = max((counts[column] for column in named if column not in small), default=0)
+    # A count from the start takes each value once, and a second of the minute comes round again.
+    return {column for column in small if counts[column] <= len(rows) / 3 or counts[column] <= finest}

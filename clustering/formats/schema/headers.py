@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import polars as pl
 
@@ -21,7 +22,13 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | No
         for index, cells in enumerate(rows)
         if not any(_NUMBER.fullmatch(cell) for cell in cells[:2]) and names_a_position(cells, options)
     ]
-    return max(found, key=lambda index: sum(map(bool, rows[index])), default=None)
+    # A summary of a row or two may come first, under a header of its own.
+    summaries = {one for one, other in pairwise(found) if 2 <= other - one <= 4 and rows[one] != rows[other]}
+    return max(
+        (index for index in found if index not in summaries),
+        key=lambda index: sum(map(bool, rows[index])),
+        default=None,
+    )
 
 
 def header_at(rows: Sequence[Sequence[str]], index: int) -> tuple[int, list[str]]:

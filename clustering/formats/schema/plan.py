@@ -36,11 +36,23 @@ class Plan:
     # The coordinate columns whose positive values mean south or west.
     negated: set[str] = field(default_factory=set)
     time_unit: TimeUnit | None = None
+    time_format: str | None = None
+    times_are_numbers: bool = False
+    # A column that gives each row's zone, or its offset from UTC.
+    zone_column: str | None = None
+    # Whether nothing and nobody has said what the zone is.
+    zone_is_assumed: bool = False
     # The zone of times that name none, and its seconds ahead of UTC if they never change.
     zone: str = "UTC"
     zone_offset: float | None = 0
     decimal_comma: bool = False
     local_ids: bool = False
+    # The id of rows that have none.
+    only_id: str | None = None
+    # The columns that mark bad fixes, with the values that do.
+    flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # The column of the layout's `delay`.
+    delay_column: str | None = None
 
     def column(self, role: Role) -> str | None:
         return self.roles[role][0] if role in self.roles else None
@@ -48,7 +60,8 @@ class Plan:
     def spare(self, frame: pl.DataFrame) -> list[str]:
         """The columns that have no role, and the trip's, which also describes a track."""
         used = {column for role, found in self.roles.items() if role != "trip" for column in found}
-        used |= {*self.date_parts, *self.clock_parts, *self.hemispheres.values()}
+        used |= {*self.date_parts, *self.clock_parts, *self.hemispheres.values(), *self.flags}
+        used |= {*filter(None, (self.zone_column, self.delay_column))}
         return [column for column in visible_columns(frame) if column not in used]
 
     def times(self, frame: pl.DataFrame) -> pl.Series | None:

@@ -1,35 +1,39 @@
 """Working out how to read a table, from its column names and its first rows."""
 
+import re
+from collections.abc import Iterator
 from typing import Any, get_args
 
 import polars as pl
 
 from clustering.formats.options import (
+    IN_SI,
     NO_COLUMN,
     AltitudeUnit,
+    CoordinateUnit,
     QuestionError,
     ReadOptions,
     Role,
     SpeedUnit,
 )
 from clustering.formats.parsing.numbers import parse_degrees, parse_numbers
+from clustering.formats.providers import FLAGS, Layout
 from clustering.formats.schema.column_names import name_and_unit, plain
-from clustering.formats.schema.column_roles import assign_roles, recognise
+from clustering.formats.schema.column_roles import assign_roles, find_column, recognise
 from clustering.formats.schema.detected import DetectedSchema
-from clustering.formats.schema.evidence import interleaved_groups, standing_times, track_is_course
+from clustering.formats.schema.evidence import seconds_of_minutes, standing_times, track_is_course
 from clustering.formats.schema.hemispheres import plan_hemispheres
+from clustering.formats.schema.id_planning import plan_ids
 from clustering.formats.schema.plan import Plan, filled
 from clustering.formats.schema.time_planning import plan_times
 from clustering.formats.table import PART, Source, Table, as_text, visible_columns
 
 GLANCE_ROWS = 2000
-# What programs call a track that nobody named. It says nothing about objects in other files.
-_PLACEHOLDER = r"(?i)^(new |my )?(track|route|path|line|activity|untitled|active log)[\s#_-]*\d*$"
 
 
 def make_plan(table: Table, first: pl.DataFrame, source: Source) -> Plan:
     columns = visible_columns(first)
-    options = source.options.model_copy(update=None if table.layout else source.recall(columns))
+    options = source.options
     if table.layout:
         options = ReadOptions(timezone=options.timezone, day_order=options.day_order)
     elif table.geometry:
@@ -42,7 +46,9 @@ def make_plan(table: Table, first: pl.DataFrame, source: Source) -> Plan:
         )
     layout = table.layout or recognise(columns)
     unfit = _unfit_columns(first, _glance(first), options)
-    roles = assign_roles(columns, unfit, layout, options, source.name)
+    roles = assign_roles(_glance(first), unfit, layout, options, source.name)
+    if source.shared:
+        options = options.model_copy(update=dict.fromkeys(_stated_options(roles, layout)))
     if "position" not in roles:
         # Totals, repeated headers and rows with no fix say nothing about the table.
         placed = parse_degrees(first[roles["lat"][0]]).is_not_null()
@@ -61,8 +67,15 @@ def make_plan(table: Table, first: pl.DataFrame, source: Source) -> Plan:
         axes=options.axes or "as-named",
         crs=table.crs or options.crs,
         notes=list(table.notes),
+        answers={
+            name: value
+            for name, value in source.options.answers().items()
+            if getattr(options, name) == value or name == "encoding"
+        },
     )
-    plan = Plan(schema, layout, options, roles)
+    plan = Plan(schema, layout, options, roles, flags=_flags(first))
+    plan.delay_column = find_column(layout.delay[0], columns) if layout.delay else None
+    plan.schema.coordinate_unit = options.coordinate_unit
     if "position" in roles:
         # Packed coordinates keep their decimal points when a spreadsheet re-saves the table, so use the separator.
         plan.decimal_comma = bool(layout.name) and "semicolons" in table.format
@@ -70,19 +83,51 @@ def make_plan(table: Table, first: pl.DataFrame, source: Source) -> Plan:
         _plan_coordinates(plan, glance)
     plan_times(plan, table, first.head(GLANCE_ROWS), glance)
     if unfit["time"] and not options.time_column and plan.times(glance) is None:
-        question = f"Column {min(unfit['time'])!r} of {source.name} stays the same along a track."
+        question = f"Column {min(unfit['time'])!r} of {source.name} is not the time of each position."
         choices = [*plan.spare(first), NO_COLUMN]
-        raise QuestionError(f"{question} Which column has each position's time?", "time_column", choices)
-    _plan_ids(plan, first)
+        raise QuestionError(f"{question} Which column is?", "time_column", choices)
+    plan_ids(plan, first)
     schema.columns = {role: found[0] for role, found in roles.items()}
     if plan.date_parts:
         schema.columns["date"] = ", ".join(plan.date_parts)
     if plan.clock_parts:
         schema.columns["time"] = ", ".join(plan.clock_parts)
-    others = [c for c in plan.spare(first) if not (layout.flag and plain(c) == layout.flag[0])]
+    others = plan.spare(first)
     schema.unused = _measurements(plan, first, others) if others and schema.adjustable else []
     schema.attributes = [column for column in others if column not in schema.unused]
     return plan
+
+
+def _stated_options(roles: dict[Role, list[str]], layout: Layout) -> Iterator[str]:
+    """Those that the table settles itself."""
+    measures: tuple[Role, ...] = ("altitude", "speed")
+    for role in measures:
+        if layout.name or (role in roles and name_and_unit(roles[role][0])[1] in IN_SI):
+            yield f"{role}_unit"
+    if layout.name:
+        yield from ("axes", "crs", "coordinate_unit", "time_format", "time_unit")
+    if layout.timezone:
+        yield "timezone"
+
+
+def _flags(first: pl.DataFrame) -> dict[str, tuple[str, ...]]:
+    for pattern, bad in FLAGS.items():
+        if named := [column for column in visible_columns(first) if re.fullmatch(pattern, plain(column))]:
+            # Some devices never set the flag, and so seem to have no good fix at all.
+            return {
+                each: bad
+                for each in named
+                if not as_text(first[each]).str.to_lowercase().is_in(bad).all(ignore_nulls=False)
+            }
+    return {}
+
+
+def _coordinate_unit(plan: Plan, glance: pl.DataFrame) -> Any:
+    column = plan.roles["lat"][0]
+    if (named := name_and_unit(column)[1]) in get_args(CoordinateUnit):
+        return named
+    is_large = (parse_degrees(glance[column]).abs() > 360).sum() > len(glance) / 2
+    return plan.layout.large_coordinates if is_large else None
 
 
 def _glance(frame: pl.DataFrame) -> pl.DataFrame:
@@ -100,7 +145,7 @@ def _named_unit(roles: dict[Role, list[str]], role: Role, units: Any, default: s
 def _unfit_columns(first: pl.DataFrame, glance: pl.DataFrame, options: ReadOptions) -> dict[Role, set[str]]:
     """Columns that cannot hold a role whatever their names suggest."""
     unfit: dict[Role, set[str]] = {"id": set(), "date": set(), "heading": set()}
-    unfit["time"] = standing_times(first, options)
+    unfit["time"] = standing_times(first, options) | seconds_of_minutes(glance)
     for column in visible_columns(first):
         name = plain(column)
         if name in ("id", "name", "trackname") and (PART in first.columns or _is_row_id(first[column])):
@@ -120,41 +165,12 @@ def _plan_coordinates(plan: Plan, glance: pl.DataFrame) -> None:
     lat, lon = plan.roles["lat"][0], plan.roles["lon"][0]
     plan.decimal_comma = as_text(glance[lat]).str.contains(r"\d,\d").sum() > len(glance) / 4
     plan_hemispheres(plan, glance)
+    if not (plan.schema.coordinate_unit or plan.schema.crs):
+        plan.schema.coordinate_unit = _coordinate_unit(plan, glance)
     if plain(lat) == "y" and not plan.schema.crs:
         plan.schema.notes.append(
             f"Columns {lon!r} and {lat!r} were read as degrees of longitude and latitude."
         )
-
-
-def _plan_ids(plan: Plan, first: pl.DataFrame) -> None:
-    column, file = plan.column("id"), plan.schema.file
-    if column and not plan.options.id_column and as_text(first[column]).null_count() == len(first):
-        del plan.roles["id"]
-        column = None
-    plan.local_ids = not column
-    if column:
-        unchosen_track = plain(column) == "track" and not plan.options.id_column
-        if unchosen_track and track_is_course(first, column, plan.options) is None:
-            question = f"Column {column!r} of {file} could hold courses. Which column names the object?"
-            raise QuestionError(question, "id_column", [column, *plan.spare(first), NO_COLUMN])
-        ids = as_text(first[column].head(GLANCE_ROWS))
-        plan.local_ids = not plain(column).endswith("id") and ids.str.contains(_PLACEHOLDER).all()
-        if rounded := ids.filter(ids.str.contains(r"^\d[.,]\d+E\+\d+$")).first():
-            plan.schema.notes.append(
-                f"A spreadsheet has rounded ids to values such as {rounded!s}; some may merge."
-            )
-    elif plan.schema.adjustable and PART not in first.columns and "position" not in plan.roles:
-        others = [c for c in plan.spare(first) if 1 < first[c].n_unique() <= len(first) / 2]
-        if others and not plan.options.id_column:
-            times = plan.times(first)
-            if times is not None and times.drop_nulls().is_duplicated().sum() > len(first) / 5:
-                question = f"{file} has several positions at the same time. Which column names the object?"
-                raise QuestionError(question, "id_column", [*others, NO_COLUMN])
-            if found := interleaved_groups(plan, first, others):
-                question = f"The values of {found[0]!r} in {file} take turns, as several objects would."
-                choices = list(dict.fromkeys([*found, *others, NO_COLUMN]))
-                raise QuestionError(f"{question} Which column names the object?", "id_column", choices)
-            plan.schema.notes.append("No column is named like an id, so all rows were read as one object.")
 
 
 def _measurements(plan: Plan, first: pl.DataFrame, others: list[str]) -> list[str]:

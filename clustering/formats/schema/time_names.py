@@ -5,7 +5,7 @@ import re
 from clustering.formats.options import TimeUnit
 from clustering.formats.parsing.times import ZONE_HOURS
 from clustering.formats.schema.column_names import split_brackets, words_of
-from clustering.time_zones import time_zones
+from clustering.time_zones import fixed_offset, time_zones, zone_named
 
 _UNITS: dict[TimeUnit, str] = {
     "s": "s sec secs second seconds",
@@ -16,7 +16,7 @@ _UNITS: dict[TimeUnit, str] = {
     "h": "h hr hrs hour hours",
 }
 _UNIT_OF = {spelling: unit for unit, spellings in _UNITS.items() for spelling in spellings.split()}
-_OFFSET = re.compile(r"(?i)(?:utc|gmt|[(\[])\s*([-+−])\s*(\d\d?)(?::?(\d\d)|(\.\d+))?(?!\d)")
+_OFFSET = re.compile(r"(?i)(?:utc|gmt|[(\[])\s*([-+−]\s*\d\d?(?::?\d\d|\.\d+)?)(?!\d)")
 # In lower case these are more often words: time_est is an estimate.
 _ALSO_WORDS = ("est", "west", "wet")
 
@@ -37,11 +37,8 @@ def named_zone(column: str) -> tuple[str, float | None] | None:
     place = re.search(r"Etc/GMT[-+]\d+|[A-Z]\w+(/[\w-]+)+", column)
     if place and place[0] in time_zones():
         return place[0], None
-    if offset := _OFFSET.search(column):
-        sign, hours, minutes, fraction = offset.groups("")
-        ahead = round(60 * float(hours + fraction)) + int(minutes or 0)
-        sign = "+" if sign == "+" else "-"
-        return f"UTC{sign}{ahead // 60:02}:{ahead % 60:02}", 60 * int(f"{sign}{ahead}")
+    if (offset := _OFFSET.search(column)) and (zone := zone_named(offset[1])):
+        return zone, fixed_offset(zone)
     if re.search(r"(?i)^(utc|gmt)|(utc|gmt)$|zulu", column):
         return "UTC", 0
     for word in words_of(column):

@@ -1,5 +1,6 @@
 """Working out which columns make up a table's times, and how to read them."""
 
+import re
 from collections.abc import Iterable
 from itertools import takewhile
 from typing import get_args
@@ -9,22 +10,30 @@ import polars as pl
 from clustering.formats.options import NO_COLUMN, DayOrder, QuestionError, TimeUnit
 from clustering.formats.parsing.dates import depends_on_order, orders_shown, readings
 from clustering.formats.parsing.numbers import parse_numbers
-from clustering.formats.parsing.times import PER_SECOND, date_texts, parse_times
+from clustering.formats.parsing.time_zones import zone_in_cell
+from clustering.formats.parsing.times import COMPACT, PER_SECOND, date_texts, parse_times
 from clustering.formats.schema.column_names import plain, split_brackets
 from clustering.formats.schema.plan import CLOCK, DATE_AND_TIME, Plan, filled
 from clustering.formats.schema.time_names import named_unit, named_zone, names_an_unknown_zone
 from clustering.formats.table import Table, as_text, visible_columns
+from clustering.time_zones import fixed_offset
 
 _DATE_PARTS = ("year", "month", "day")
 _CLOCK_PARTS = ("hour", "minute", "second")
+
+_ZONE_NAMES = "(utc|gmt|tz|timezone|zone)(offset|ofst)(hours|hrs|minutes|min)?|timezone|tz"
 
 
 def plan_times(plan: Plan, table: Table, head: pl.DataFrame, glance: pl.DataFrame) -> None:
     """`head` is the first rows, and `glance` is a sample of rows spread more widely."""
     _find_time_by_values(plan, head)
-    plan.time_unit = plan.options.time_unit
+    plan.time_unit, plan.time_format = plan.options.time_unit, plan.options.time_format
     _settle_columns(plan, glance)
-    plan.schema.day_order = _day_order(plan, glance, table)
+    times = plan.times(glance)
+    if not (plan.time_format or plan.time_unit) and times is not None:
+        plan.time_format = _ordinal_format(plan, filled(times))
+    if not plan.time_format:
+        plan.schema.day_order = _day_order(plan, glance, table)
     _settle_zone(plan, glance)
 
 
@@ -46,6 +55,29 @@ def _find_time_by_values(plan: Plan, head: pl.DataFrame) -> None:
         raise QuestionError(question, "time_column", [*found, NO_COLUMN])
     if found:
         plan.roles["time"] = found
+
+
+def _ordinal_format(plan: Plan, times: pl.Series) -> str | None:
+    """For dates that are a year and its day, as in 2019344. A count of seconds would run past day 366."""
+    is_date = "date" in plan.roles or "date" in plain(plan.column("time") or "")
+    for clock, codes in (("", ""), (r" \d\d:\d\d", " %H:%M"), (r" \d\d:\d\d:\d\d", " %H:%M:%S")):
+        if is_date and len(times) and times.str.contains(rf"^(19|20)\d\d([0-2]\d\d|3[0-6]\d){clock}$").all():
+            return f"%Y%j{codes}"
+    return None
+
+
+def _dates_by_values(plan: Plan, glance: pl.DataFrame) -> list[str]:
+    """The columns that are named and filled like the date of a time of day."""
+    named = (
+        each
+        for each in plan.spare(glance)
+        if re.fullmatch(r"(?!.*(birth|captur|deploy|start|end|up)).*date.*", plain(each))
+    )
+    return [
+        each
+        for each in named
+        if as_text(glance[each]).str.contains(r"^\d+[-/. ]\w+[-/. ]\d+$|^\d{8}$").sum() > len(glance) / 2
+    ]
 
 
 def _has_clock(dates: pl.Series) -> bool:
@@ -85,6 +117,13 @@ def _settle_columns(plan: Plan, glance: pl.DataFrame) -> None:
     values = filled(glance[time]) if time else pl.Series(dtype=pl.String)
     clock_only = values.str.contains(CLOCK).sum() > len(values) / 2
     digits = values.str.contains(r"^(\d{1,6}(\.\d+)?|\d\d\.\d\d\.\d\d)$").sum() > len(values) / 2
+    if (
+        clock_only
+        and "date" not in roles
+        and not options.date_column
+        and len(dates := _dates_by_values(plan, glance)) == 1
+    ):
+        roles["date"] = dates
     date, by_name = plan.column("date"), _by_name(glance)
     # Whether a column, or a year, month and day, give the day and no more.
     is_day = not _has_clock(glance[date]) if date else by_name.keys() >= set(_DATE_PARTS)
@@ -110,16 +149,17 @@ def _settle_columns(plan: Plan, glance: pl.DataFrame) -> None:
         return
     if clock_only:
         question = (
-            f"Column {time!r} of {file} has times of day, such as {values[0]}, but no column has a date."
+            f"Column {time!r} of {file} has times of day, such as {values[0]}, but their date is unclear."
         )
         raise QuestionError(
             f"{question} Name the date's column, or set the time column to none to keep file order.",
             "date_column",
             [column for column in visible_columns(glance) if column != time],
         )
-    if options.time_unit is None and len(values):
+    if not (options.time_unit or options.time_format) and len(values):
         numbers = parse_numbers(values, decimal_comma=plan.decimal_comma).drop_nulls()
         if len(numbers) > len(values) / 2:
+            plan.times_are_numbers = not values.str.contains(COMPACT).all()
             plan.time_unit = _time_unit(plan, time, numbers, values[0])
         if values.str.contains(r"^\d[.,]\d{1,5}E\+\d+$").all():
             question = f"A spreadsheet has rounded the times of {file} to values such as {values[0]}."
@@ -155,21 +195,40 @@ def _time_unit(plan: Plan, column: str, numbers: pl.Series, example: str) -> Tim
 
 def _settle_zone(plan: Plan, glance: pl.DataFrame) -> None:
     """Picks the time zone. One in the column's name overrides the user's, as one in the values does."""
-    given = plan.options.timezone
-    if given == "UTC":
-        given = plan.layout.timezone or given
-    plan.zone, plan.zone_offset = given, 0 if given == "UTC" else None
+    given = plan.options.timezone or plan.layout.timezone
+    plan.zone, plan.zone_is_assumed = given or "UTC", not given
+    plan.zone_offset = fixed_offset(plan.zone)
     for column in filter(None, (plan.column("time"), *plan.clock_parts[:1], plan.column("date"))):
         if named := named_zone(column):
-            plan.zone, plan.zone_offset = named
+            (plan.zone, plan.zone_offset), plan.zone_is_assumed = named, False
+            return
+        if not plan.layout.timezone and (found := _zone_column(plan, glance)):
+            plan.zone_column, plan.zone_is_assumed = found, False
             return
         if "local" in column.casefold():
             return
-        if given == "UTC" and names_an_unknown_zone(column):
+        if not given and names_an_unknown_zone(column):
             times = plan.times(glance)
             if times is not None and parse_times(times, plan.schema.day_order, plan.time_unit)[1].any():
                 question = f"Which time zone does {column!r} in {plan.schema.file} mean?"
                 raise QuestionError(f"{question} Give a name such as Europe/London.", "timezone", [])
+
+
+def _zone_column(plan: Plan, glance: pl.DataFrame) -> str | None:
+    """A column of zones or offsets, beside times that name none."""
+    named = [column for column in plan.spare(glance) if re.fullmatch(_ZONE_NAMES, plain(column))]
+    if not named or (times := plan.times(glance)) is None:
+        return None
+    if not parse_times(times, plan.schema.day_order, plan.time_unit, plan.time_format)[1].any():
+        return None
+    for column in named:
+        values = filled(glance[column]).unique()
+        if len(values) and all(map(zone_in_cell, values)):
+            return column
+        if len(values) and not plan.options.timezone:
+            question = f"Column {column!r} of {plan.schema.file} has values such as {min(values)}."
+            raise QuestionError(f"{question} Which time zone are the times in?", "timezone", [])
+    return None
 
 
 def _day_order(plan: Plan, glance: pl.DataFrame, table: Table) -> DayOrder | None:

@@ -29,7 +29,7 @@ class Command(StandaloneCommand):
         from clustering.formats.schema.detected import Extent
         from clustering.formats.writers.set_aside import write_set_aside
 
-        understood, built, report = read_and_build(options["files"], *reading_options(options))
+        understood, built, report = read_and_build(options["files"], *reading_options(options), asks=False)
         extent = Extent.of(built.positions)
         if out := options["set_aside"]:
             refuse_to_overwrite(out, options["files"])
@@ -75,6 +75,7 @@ def _report_lines(report: ImportReport, thresholds: dict[str, float]) -> Iterato
             f"line {example.line}" + (f" ({example.unreadable!r})" if example.unreadable else "")
             for example in entry.examples
         )
+    yield from (f"  {reason}" for reason in report.passed_over)
     if thresholds:
         listed = ", ".join(f"{flag(name)} {value:.0f}" for name, value in thresholds.items())
         yield f"\nThresholds of the median object: {listed}"

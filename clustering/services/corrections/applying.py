@@ -47,7 +47,7 @@ class Newcomers(NamedTuple):
 
 def bring_up_to_date(run_id: UUID) -> Showing:
     """Applies the log to a finished run of a locked series."""
-    # It is read afresh, since a job that places new tracks may have replaced its features file.
+    # It is read afresh, since removing an upload may have replaced its features file.
     run = Run.objects.get(pk=run_id)
     showing = apply_log(run, features_of(run))
     invalidate(run.insights.exclude(track=None))
@@ -59,7 +59,7 @@ def bring_up_to_date(run_id: UUID) -> Showing:
 
 
 def apply_log(run: Run, stored: Arrays, newcomers: Newcomers | None = None) -> Showing:
-    """The caller holds the series' lock. `stored` is the content of the run's features file, with any newcomers."""
+    """The caller holds the series' lock. `stored` are the run's features, with any newcomers."""
     series, (log, corrections) = run.series, read_log(run)
     found = {each.cluster.number: each for each in run.found.select_related("cluster")}
     state = ("machine_cluster__number", "cluster__number", "outlier", "reviewed")

@@ -3,24 +3,28 @@
 All four are one piece of work. Nothing is stored before its last stage, which is a single transaction.
 """
 
-import json
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO
+
+import numpy as np
 
 from clustering.errors import InputError
-from clustering.formats.loading import Reading, read_file, read_with_what_fits
-from clustering.formats.options import GENERAL_OPTIONS, QuestionError, ReadOptions
+from clustering.formats.loading import Reading, ask_before_losing_most, read_file, read_with_what_fits
+from clustering.formats.options import QuestionError, ReadOptions
 from clustering.jobs.context import JobContext, JobStoppedError
 from clustering.jobs.locks import is_locked_by_worker, job_lock
 from clustering.models import Dataset, Job, RawPositions, Track, Upload
 from clustering.models.job_kinds import TRACK_KINDS
 from clustering.models.jobs import State
 from clustering.models.tracks import TrackChange
-from clustering.services.imports.rebuilding import PendingRows, TrackRebuild
+from clustering.services.imports.pending_rows import PendingRows
+from clustering.services.imports.rebuilding import TrackRebuild
 from clustering.services.imports.track_store import (
+    Replacement,
     compress_quickly,
     delete_tracks,
     name_objects_apart,
@@ -29,9 +33,17 @@ from clustering.services.imports.track_store import (
 from clustering.storage.bulk_rows import analyse, copy_rows
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.cleaning.report import ImportReport, counted
-from clustering.tracks.positions import Positions
+from clustering.tracks.positions import LOCAL, Positions
 
-RAW_COLUMNS = {"upload_id": "uuid", "object_key": "text", "positions": "bytea", "reasons": "bytea"}
+RAW_COLUMNS = {
+    "upload_id": "uuid",
+    "dataset_id": "uuid",
+    "object_key": "text",
+    "positions": "bytea",
+    "reasons": "bytea",
+    "since": "float8",
+    "until": "float8",
+}
 WAIT_S = 0.5
 
 
@@ -58,162 +70,149 @@ def _stop_if_cancelled(job: Job) -> None:
         raise JobStoppedError
 
 
-def _table_key(columns: Sequence[str]) -> str:
-    return json.dumps(sorted(columns))
-
-
 class _Change:
     def __init__(self, context: JobContext) -> None:
         self.context = context
-        self.asked = TrackChange.objects.get(job=context.job)
-        self.dataset = Dataset.objects.get(pk=context.job.dataset_id)
-        self.upload = Upload.objects.filter(jobs=context.job).first()
-        self.cleaning = CleaningOptions(**self.dataset.cleaning_options | self.asked.cleaning_options)
-        self.notes: list[str] = []
-        self.answers: dict[str, Any] = {}
-        # The dataset's remembered read options that a new upload is read with.
-        self.inherited: dict[str, Any] = {}
-        self.table_answers: dict[str, dict[str, Any]] = {}
+        self.asked = asked = TrackChange.objects.get(job=context.job)
+        self.dataset = dataset = Dataset.objects.get(pk=context.job.dataset_id)
+        self.upload = upload = Upload.objects.filter(jobs=context.job).first()
+        before = dataset.cleaning_options
+        # The cleaning options that came with an upload go with it.
+        answers = [each for each in dataset.cleaning_answers if each["upload"] != str(asked.removed_id)]
+        given = {"upload": upload and str(upload.pk), "options": asked.cleaning_options}
+        dataset.cleaning_answers = answers + [given] * bool(asked.cleaning_options)
+        self.cleaning = CleaningOptions(**dataset.cleaning_options)
+        # With neither a file to read nor one to remove, someone has asked for the cleaning itself.
+        self.everything = not (upload or asked.removed_id) or dataset.cleaning_options != before
 
     def make(self) -> None:
         # Batches are built first and spooled to disk, because progress inside the transaction would be invisible.
         with TemporaryFile(prefix="trajsite-") as spool:
-            rebuild = self._prepare(spool)
+            with self._noting_questions():
+                rebuild = self._prepare(spool)
             self.context.finish("store", partial(self._store, PendingRows.read_all(spool), rebuild))
 
+    @contextmanager
+    def _noting_questions(self) -> Iterator[None]:
+        try:
+            yield
+        except QuestionError as error:
+            question = {"text": error.question, "option": error.option, "choices": error.choices}
+            Upload.objects.filter(jobs=self.context.job).update(question=question)
+            raise InputError(error.question if self.asked.previewed else error.naming(error.option)) from None
+
     def _prepare(self, spool: IO[bytes]) -> TrackRebuild:
-        positions = Positions.join([])
-        if self.upload:
+        upload, reading = self.upload, Reading(Positions.join([]), [], [])
+        if upload:
             with self.context.stage("read") as progress:
-                positions = self._read(self.upload, progress).positions
+                reading = self._read(upload, progress)
         with self.context.stage("clean") as progress:
+            changed = upload.pk if upload else self.asked.removed_id
             rebuild = TrackRebuild(
-                self.dataset,
-                self.upload or self.asked.removed,
-                positions,
-                # With neither a file to read nor one to remove, someone has asked for the cleaning itself.
-                everything=not (self.upload or self.asked.removed)
-                or self.cleaning != CleaningOptions(**self.dataset.cleaning_options),
+                self.dataset, self.cleaning, changed, reading.positions, everything=self.everything
             )
-            for batch in rebuild.batches(self.cleaning, progress):
-                batch.write(spool)
-            if self.upload:
-                rebuild.reports[self.upload.pk].notes = self.notes
-            if rebuild.reports and not rebuild.track_count and not self.asked.removed:
+            for batch in rebuild.batches(progress):
+                batch.pending().write(spool)
+            if upload:
+                report = rebuild.reports[upload.pk]
+                report.notes, report.passed_over = reading.notes(), reading.passed_over
+                # A feed that has been accepted is not held up by one bad day.
+                if not self.dataset.uploads.filter(imported=True).exists():
+                    ask_before_losing_most(report, self.cleaning)
+            if rebuild.reports and not rebuild.taken_count and not self.asked.removed:
                 self._refuse_to_leave_no_tracks(rebuild)
         return rebuild
 
     def _read(self, upload: Upload, progress: Callable[[float], None]) -> Reading:
         """Reads the file, and notes on `upload` how; that is saved with the result."""
-        given = self.asked.read_options
-        before = upload.starting_read_options()
-        optional = ReadOptions.model_fields.keys() - (() if self.asked.previewed else given)
-        this = Upload.objects.filter(pk=upload.pk)
+        given, asked = self.asked.read_options, self.asked
         # A failed first import keeps its options, so that each retry adds to them.
         tried = {} if upload.imported else {"read_options": upload.read_options | given, "report": None}
-        this.update(question=None, **tried)
-        self.answers = tried.get("read_options") or given
-        if not (upload.imported or self.asked.previewed):
-            # With no preview to check them, column options remembered from other tables are not safe to apply.
-            before = {
-                name: before[name] for name in before if name in GENERAL_OPTIONS or name in self.answers
-            }
-        if not upload.imported:
-            self.inherited = {name: value for name, value in before.items() if name not in self.answers}
-        try:
-            with upload.local_path() as path:
-                read = partial(read_file, path, upload.file_name, progress=progress, recall=self._recall)
-                reading, options = read_with_what_fits(read, ReadOptions(**before | given), optional)
-        except QuestionError as error:
-            this.update(question={"text": error.question, "option": error.option, "choices": error.choices})
-            raise self._failure(
-                error.question if self.asked.previewed else error.naming(error.option)
-            ) from None
-        except InputError as error:
-            raise self._failure(str(error)) from None
-        used = options.model_dump(exclude_defaults=True)
-        upload.read_options = dict(used)
-        described = {name: value for name, value in used.items() if name not in GENERAL_OPTIONS}
-        for columns in (one.available_columns for one in reading.understood if one.adjustable):
-            recalled = self._recall(columns)
-            upload.read_options |= recalled
-            self.table_answers[_table_key(columns)] = {**recalled, **described}
-        upload.understood = [one.model_dump(mode="json") for one in reading.understood]
-        self.inherited = {
-            name: value for name, value in self.inherited.items() if name in upload.read_options
+        Upload.objects.filter(pk=upload.pk).update(question=None, **tried)
+        optional = ReadOptions.model_fields.keys() - (() if asked.previewed else given)
+        with upload.local_path() as path:
+            recall = self.dataset.recall(upload)
+            read = partial(
+                read_file, path, upload.file_name, progress=progress, recall=recall, shared=asked.shared
+            )
+            reading, _ = read_with_what_fits(read, ReadOptions(**upload.read_options | given), optional)
+        first, *others = (one.answers for one in reading.understood)
+        upload.read_options = {
+            name: value for name, value in first.items() if all(each.get(name) == value for each in others)
         }
-        self.notes = reading.notes() + self._inheritance()
+        upload.understood = [one.model_dump(mode="json") for one in reading.understood]
         return reading
 
-    def _recall(self, columns: Sequence[str]) -> Mapping[str, Any]:
-        # Recall nothing after a preview, which showed the options that apply, or on a reimport, which has its own.
-        if self.asked.previewed or (self.upload and self.upload.imported):
-            return {}
-        earlier = self.dataset.table_answers.get(_table_key(columns), {})
-        recalled = {name: value for name, value in earlier.items() if name not in self.answers}
-        self.inherited |= recalled
-        return recalled
-
-    def _inheritance(self) -> list[str]:
-        listed = ", ".join(f"{name} {value}" for name, value in self.inherited.items())
-        return [f"Read with the dataset's earlier answers: {listed}."] if listed else []
-
-    def _failure(self, reason: str) -> InputError:
-        return InputError(" ".join([reason, *self._inheritance()]))
-
     def _refuse_to_leave_no_tracks(self, rebuild: TrackRebuild) -> None:
-        keys = self.dataset.tracks.current().values_list("object_key", flat=True)
-        if any(key not in rebuild.sizes for key in keys):
+        if self.dataset.tracks.current()[rebuild.replaced_count :].exists():
             return
         report = ImportReport.total(list(rebuild.reports.values()))
         if self.upload and not self.upload.imported:
             self.upload.report = report.model_dump(mode="json")
             self.upload.save(update_fields=["report", "understood"])
-            raise self._failure(f"There are no tracks in {self.upload.name}. {report.summary()}")
+            raise InputError(f"There are no tracks in {self.upload.name}. {report.summary()}")
         raise InputError(f"These settings would leave no tracks, so nothing was changed. {report.summary()}")
 
     def _store(self, batches: Iterator[PendingRows], rebuild: TrackRebuild) -> str:
-        dataset, upload, reports = self.dataset, self.upload, rebuild.reports
+        dataset, upload = self.dataset, self.upload
         compress_quickly()
         if upload:
             upload.raw_positions.all().delete()
-        added = retired = 0
+        counts, has_local_names = np.zeros(3, int), False
         for batch in batches:
             _stop_if_cancelled(self.context.job)
             if upload:
-                copy_rows(RawPositions, RAW_COLUMNS, ((upload.pk, *part) for part in batch.new_parts))
+                copy_rows(
+                    RawPositions, RAW_COLUMNS, ((upload.pk, dataset.pk, *part) for part in batch.new_parts)
+                )
             recounted = [RawPositions(pk=pk, reasons=reasons) for pk, reasons in batch.new_reasons.items()]
             RawPositions.objects.bulk_update(recounted, ["reasons"], batch_size=200)
-            fresh, gone = replace_tracks(dataset, batch.keys, batch.tracks)
-            added, retired = added + fresh, retired + gone
-        analyse(Track, added)
-        name_objects_apart(dataset)
-        for other in dataset.uploads.filter(pk__in=reports):
-            is_read = other == upload
-            notes = self.notes if is_read else (other.report or {}).get("notes", [])
-            other.report = reports[other.pk].model_dump(mode="json") | {"notes": notes}
-            other.cleaning_options = self.cleaning.model_dump(exclude_defaults=True)
-            other.save(update_fields=["report", "cleaning_options"])
-        for key, habits in rebuild.learned.items():
-            dataset.uploads.filter(pk=key).update(
-                habits=habits.model_dump(mode="json", exclude_defaults=True)
-            )
-        remembered = ReadOptions(**dataset.read_options | self.answers)
-        dataset.read_options = remembered.model_dump(exclude_defaults=True)
-        dataset.cleaning_options = self.cleaning.model_dump(exclude_defaults=True)
-        tables = dataset.table_answers | self.table_answers
-        dataset.table_answers = {key: answers for key, answers in tables.items() if answers}
-        dataset.save(update_fields=["read_options", "table_answers", "cleaning_options"])
-
-        effect = f"The dataset gained {counted(added, 'track')} and lost {retired:,}."
+            amended = [Track(pk=pk, attributes=attributes) for pk, attributes in batch.new_attributes.items()]
+            Track.objects.bulk_update(amended, ["attributes"], batch_size=200)
+            counts += replace_tracks(dataset, batch.replaced, batch.tracks)
+            has_local_names |= any(row.key != row.rest[0] for row in batch.tracks)
+        replacement = Replacement(*counts.tolist())
+        # The planner's statistics matter while a dataset grows by leaps, and cost more than a small import.
+        if not dataset.tracks.all()[10 * replacement.added :].exists():
+            analyse(Track, replacement.added)
+        if has_local_names or dataset.tracks.filter(object_key__range=(LOCAL + "0", LOCAL + "g")).exists():
+            name_objects_apart(dataset)
+        self._store_reports(rebuild)
+        dataset.save(update_fields=["cleaning_answers"])
         if removed := self.asked.removed:
             delete_tracks(dataset.pk, Track.objects.from_upload(removed))
             removed.delete()
+        message = self._message(rebuild, replacement)
+        if upload:
+            upload.imported = True
+            upload.save(update_fields=["imported", "read_options", "understood"])
+        return message
+
+    def _store_reports(self, rebuild: TrackRebuild) -> None:
+        for upload in self.dataset.uploads.filter(pk__in=rebuild.reports):
+            report = rebuild.reports[upload.pk]
+            if upload != self.upload and (earlier := upload.import_report):
+                report.notes, report.passed_over = earlier.notes, earlier.passed_over
+            upload.report, upload.cleaning_options = (
+                report.model_dump(mode="json"),
+                self.dataset.cleaning_options,
+            )
+            upload.save(update_fields=["report", "cleaning_options"])
+        for key, habits in rebuild.learned.items():
+            self.dataset.uploads.filter(pk=key).update(
+                habits=habits.model_dump(mode="json", exclude_defaults=True)
+            )
+
+    def _message(self, rebuild: TrackRebuild, replacement: Replacement) -> str:
+        added, retired, continued = replacement
+        effect = f"The dataset gained {counted(added, 'track')} and lost {retired:,}."
+        if removed := self.asked.removed:
             return f"Removed {removed.name}. {effect}"
-        if not upload:
+        if not self.upload:
             return effect if added or retired else "No track changed."
-        report, upload.imported = reports[upload.pk], True
-        upload.save(update_fields=["imported", "read_options", "understood"])
+        report = rebuild.reports[self.upload.pk]
         if report.repeats_the_dataset and not (added or retired):
             return f"Nothing was added: the dataset already has these positions. {report.summary()}"
+        if continued == retired and not (self.upload.imported or self.everything):
+            effect = f"It continued {counted(continued, 'trip')}."
         return f"{report.summary()} {effect}" if retired else report.summary()

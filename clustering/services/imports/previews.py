@@ -1,5 +1,6 @@
 """Uploads that wait in a preview, until they are imported, discarded or a day old."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import transaction
@@ -13,6 +14,11 @@ PREVIEW_LIFE = timedelta(days=1)
 
 def waiting_uploads(user: User, dataset: Dataset) -> QuerySet[Upload]:
     return dataset.uploads.filter(previewer=user)
+
+
+def preview_key(uploads: Sequence[Upload]) -> str:
+    """Tells one choice of files from the next, which replaces it whole."""
+    return uploads[0].pk.hex[:12] if uploads else ""
 
 
 @transaction.atomic

@@ -1,144 +1,302 @@
 """Building tracks from raw positions a batch of objects at a time, so that memory does not grow with a dataset."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import IO, NamedTuple, Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
 from uuid import UUID
 
-import msgpack
 import numpy as np
 from django.db.models.functions import Length
 
-from clustering.models import Dataset, RawPositions, Upload
-from clustering.services.imports.track_store import TrackRow, track_rows
-from clustering.tracks.cleaning.building import build_tracks
+from clustering.models import Dataset, RawPositions
+from clustering.services.imports.pending_rows import PendingRows
+from clustering.services.imports.splicing import Splice, refreshed_attributes
+from clustering.services.imports.surroundings import Part, Surroundings, stored_part, surroundings_of
+from clustering.services.imports.track_store import track_rows
+from clustering.tracks.arrays import Array, Tracks
+from clustering.tracks.cleaning.building import BuiltTracks, build_tracks
 from clustering.tracks.cleaning.habits import Habits
 from clustering.tracks.cleaning.learning import habits_of, learn_habits
 from clustering.tracks.cleaning.options import CleaningOptions
+from clustering.tracks.cleaning.periods import (
+    ALWAYS,
+    NEVER,
+    Period,
+    chains,
+    overlap,
+    periods_of_objects,
+    union,
+)
 from clustering.tracks.cleaning.report import ImportReport
-from clustering.tracks.positions import Positions
+from clustering.tracks.positions import LOCAL, Positions
+from clustering.tracks.reasons import Reason
+from clustering.tracks.shared_fixes import join_objects
 
 BATCH_ROWS = 300_000
 BATCH_OBJECTS = 5000
+# A new upload takes its terminals from so many of the latest ones.
+RECENT_UPLOADS = 30
+Key = TypeVar("Key")
+_PART_FIELDS = ("object_key", "upload", "positions", "pk", "reasons")
 
 
-class Part(NamedTuple):
-    """One object's rows in one upload. `pk` is None until they are stored."""
+@dataclass
+class RebuiltBatch:
+    built: BuiltTracks
+    # The sources that it was built from, and the periods of those that are being read.
+    parts: list[Part]
+    periods: dict[str, Period]
+    # The mask of the built tracks that the dataset is to have.
+    taken: Array
+    replaced: list[int] = field(default_factory=list)
+    # For each part.
+    reasons: list[Array] = field(default_factory=list)
+    attributes: dict[int, dict[str, str]] = field(default_factory=dict)
 
-    upload_id: UUID
-    key: str
-    positions: Positions
-    pk: int | None = None
+    @property
+    def tracks(self) -> Tracks:
+        return self.built.tracks if self.taken.all() else self.built.tracks.take(self.taken)
 
+    def upload_ids(self, track: int) -> list[str]:
+        return sorted({str(self.parts[source].upload_id) for source in self.built.sources[track]})
 
-@dataclass(frozen=True)
-class PendingRows:
-    """What to store for some objects."""
-
-    keys: list[str]
-    tracks: list[TrackRow]
-    # The key, positions and reasons of each object of the upload that was read.
-    new_parts: list[tuple[str, bytes, bytes]]
-    # Recomputed reasons, by the primary key of the stored `RawPositions`.
-    new_reasons: dict[int, bytes]
-
-    def write(self, file: IO[bytes]) -> None:
-        msgpack.pack([self.keys, self.tracks, self.new_parts, self.new_reasons], file, datetime=True)
-
-    @classmethod
-    def read_all(cls, file: IO[bytes]) -> Iterator[Self]:
-        file.seek(0)
-        # To msgpack, these mean times as datetimes, and its largest buffer in place of 100 MB.
-        unpacker = msgpack.Unpacker(file, timestamp=3, max_buffer_size=0, strict_map_key=False)
-        for keys, tracks, parts, reasons in unpacker:
-            rows = [TrackRow._make([*row[:-1], tuple(row[-1])]) for row in tracks]
-            yield cls(keys, rows, list(map(tuple, parts)), reasons)
+    def pending(self) -> PendingRows:
+        taken, parts = np.flatnonzero(self.taken).tolist(), list(zip(self.parts, self.reasons, strict=True))
+        return PendingRows(
+            track_rows(self.tracks, [self.built.keys[i] for i in taken], [*map(self.upload_ids, taken)]),
+            self.replaced,
+            [
+                (part.key, part.positions.encode(), own.tobytes(), *self.periods[part.key])
+                for part, own in parts
+                if not part.pk
+            ],
+            {part.pk: own.tobytes() for part, own in parts if part.pk and (own != part.reasons).any()},
+            self.attributes,
+        )
 
 
 class TrackRebuild:
     """Works out what a change does to a dataset's tracks and reports. It stores nothing.
 
-    `upload` is being read anew, as `positions`, or being removed, in which case there are none.
+    `upload_id` is being read anew, as `positions`, or being removed, in which case there are none. With
+    `everything`, all tracks are built afresh.
     """
 
     def __init__(
-        self, dataset: Dataset, upload: Upload | None, positions: Positions, *, everything: bool
+        self,
+        dataset: Dataset,
+        cleaning: CleaningOptions,
+        upload_id: UUID | None,
+        positions: Positions,
+        *,
+        everything: bool = False,
     ) -> None:
-        self.upload, self.positions, self.everything = upload, positions, everything
-        uploads, self.habits = dataset.uploads.all(), dataset.settled_habits()
-        # The habits that this change has learned, by upload.
+        self.dataset, self.cleaning, self.upload_id, self.everything = (
+            dataset,
+            cleaning,
+            upload_id,
+            everything,
+        )
+        self.ranks = {pk: rank for rank, pk in enumerate(dataset.uploads.values_list("pk", flat=True))}
+        stored = RawPositions.objects.filter(dataset=dataset)
+        self.own, self.others = (
+            RawPositions.objects.filter(upload=upload_id),
+            stored.exclude(upload=upload_id),
+        )
+        self.positions = self._under_stored_keys(positions)
+        self.new_rows = self.positions.rows_of_objects()
+        self.sizes = Counter({key: len(rows) for key, rows in self.new_rows.items()})
+        # With as-is an object's track is its whole history, so that has to be built again.
+        self.is_whole = everything or cleaning.as_is
+        for key, size in (stored if everything else self.own).values_list("object_key", Length("reasons")):
+            self.sizes[key] += size
+        self.habits: dict[UUID, Habits] = {}
+        # By upload, the habits that this change has learned, and the reports that it has counted or changed.
         self.learned: dict[UUID, Habits] = {}
-        self.ranks = {pk: rank for rank, pk in enumerate(uploads.values_list("pk", flat=True))}
-        self.new_rows = positions.rows_of_objects()
-        all_stored = RawPositions.objects.filter(upload__in=uploads)
-        self.stored = all_stored.exclude(upload=upload) if upload else all_stored
-        sizes = list(all_stored.values_list("upload", "object_key", Length("reasons")))
-        own = {key for owner, key, _ in sizes if upload and owner == upload.pk}
-        touched = own | self.new_rows.keys()
-        # Another upload's duplicates may now be kept, so its report has to be counted again, in full.
-        self.recounted = {owner for owner, key, _ in sizes if everything or (own and key in touched)}
-        touched |= {key for owner, key, _ in sizes if owner in self.recounted}
-        self.sizes = Counter({key: len(found) for key, found in self.new_rows.items()})
-        for _, key, size in sizes:
-            if key in touched:
-                self.sizes[key] += size
-        self.reports: defaultdict[UUID, ImportReport] = defaultdict(ImportReport)
-        self.track_count = 0
+        self.reports: dict[UUID, ImportReport] = {}
+        self.taken_count = self.replaced_count = 0
 
-    def batches(self, cleaning: CleaningOptions, progress: Callable[[float], None]) -> Iterator[PendingRows]:
-        self._learn(cleaning)
+    def batches(self, progress: Callable[[float], None] = lambda share: None) -> Iterator[RebuiltBatch]:
+        self._learn()
+        weights = self.sizes.copy()
+        if self.is_whole and not self.everything:
+            for key, size in self.others.values_list("object_key", Length("reasons")):
+                weights[key] += size if key in self.sizes else 0
         keys: list[str] = []
-        rows, done, total = 0, 0, self.sizes.total()
-        for key, size in self.sizes.items():
+        rows, done, total = 0, 0, weights.total()
+        for key in self.sizes:
             keys.append(key)
-            rows += size
+            rows += weights[key]
             if rows >= BATCH_ROWS or len(keys) == BATCH_OBJECTS or done + rows == total:
-                yield self._build(keys, cleaning)
+                yield self._build(keys)
                 keys, rows, done = [], 0, done + rows
                 progress(done / total)
 
-    def _learn(self, cleaning: CleaningOptions) -> None:
+    def _under_stored_keys(self, positions: Positions) -> Positions:
+        if not any(label.is_local for label in positions.labels):
+            return positions
+        # Parts of the same period are the only ones that can share fixes.
+        periods = chains(
+            [period for period in periods_of_objects(positions).values() if period not in (ALWAYS, NEVER)]
+        )[1]
+        near = self.others.filter(object_key__startswith=LOCAL).values_list("pk", "since", "until")
+        keys = [
+            pk
+            for pk, since, until in near
+            if periods[:, 0].searchsorted(until, "right") > periods[:, 1].searchsorted(since)
+        ]
+        settled = RawPositions.objects.filter(pk__in=keys).order_by("pk").values_list("positions", flat=True)
+        return join_objects([positions], [*map(Positions.decode, settled)])[0] if keys else positions
+
+    def _learn(self) -> None:
         """A new upload learns only for its own positions, so the trips before them stay as they were cut."""
         if self.everything:
-            habits = learn_habits(
-                self.sizes, lambda keys: [part.positions for part in self._parts(keys)], cleaning
-            )
-            self.learned = dict.fromkeys(self.ranks, habits)
-        elif self.upload and self.new_rows:
-            others = [habits for key, habits in self.habits.items() if key != self.upload.pk]
-            self.learned = {self.upload.pk: habits_of([self.positions], cleaning, others)}
+
+            def load(keys: list[str]) -> list[Positions]:
+                stored = self.others.filter(object_key__in=keys).values_list(*_PART_FIELDS)
+                parts = [stored_part(*row) for row in stored] + self._new_parts(keys)[0]
+                return [part.positions for part in self._oldest_first(parts)]
+
+            self.learned = dict.fromkeys(self.ranks, learn_habits(self.sizes, load, self.cleaning))
+        elif self.upload_id and self.new_rows:
+            others = self.dataset.uploads.filter(imported=True).exclude(pk=self.upload_id).reverse()
+            # An animal keeps its home however long ago it was last heard.
+            if not others.filter(habits__has_key="ranges").exists():
+                others = others[:RECENT_UPLOADS]
+            earlier = [Habits(**habits) for habits in others.values_list("habits", flat=True)][::-1]
+            self.learned = {self.upload_id: habits_of([self.positions], self.cleaning, earlier)}
         self.habits |= self.learned
 
-    def _parts(self, keys: list[str]) -> list[Part]:
-        stored = self.stored.filter(object_key__in=keys).values_list(
-            "upload", "object_key", "positions", "pk"
+    def _new_parts(self, keys: list[str]) -> tuple[list[Part], dict[str, Period]]:
+        if not (self.upload_id and (read := [self.new_rows[key] for key in keys if key in self.new_rows])):
+            return [], {}
+        together = self.positions.take(np.concatenate(read))
+        return [Part(self.upload_id, key, own) for key, own in together.by_object()], periods_of_objects(
+            together
         )
-        parts = [Part(owner, key, Positions.decode(encoded), pk) for owner, key, encoded, pk in stored]
-        if self.upload and (read := [key for key in keys if key in self.new_rows]):
-            together = self.positions.take(np.concatenate([self.new_rows[key] for key in read]))
-            parts += [Part(self.upload.pk, key, own) for key, own in together.by_object()]
+
+    def _oldest_first(self, parts: list[Part]) -> list[Part]:
         return sorted(parts, key=lambda part: self.ranks[part.upload_id])
 
-    def _build(self, keys: list[str], cleaning: CleaningOptions) -> PendingRows:
-        if not (parts := self._parts(keys)):
-            return PendingRows(keys, [], [], {})
-        built = build_tracks(
-            [part.positions for part in parts], cleaning, [self.habits[part.upload_id] for part in parts]
+    def _build(self, keys: list[str]) -> RebuiltBatch:
+        parts, periods = self._new_parts(keys)
+        changed = {key: ALWAYS if self.is_whole else periods.get(key, NEVER) for key in keys}
+        for key, since, until in self.own.filter(object_key__in=keys).values_list(
+            "object_key", "since", "until"
+        ):
+            changed[key] = union(changed[key], (since, until))
+        around = (
+            surroundings_of(self.dataset.pk, changed)
+            if self.dataset.uploads.filter(imported=True).exists()
+            else {}
         )
-        upload_ids = [sorted({str(parts[source].upload_id) for source in used}) for used in built.sources]
-        batch = PendingRows(keys, track_rows(built.tracks, built.keys, upload_ids), [], {})
-        self.track_count += len(batch.tracks)
-        counted = defaultdict(list)
-        all_reasons = np.split(built.reasons, np.cumsum([len(part.positions) for part in parts])[:-1])
-        for source, (part, reasons) in enumerate(zip(parts, all_reasons, strict=True)):
-            if part.pk is None:
-                batch.new_parts.append((part.key, part.positions.encode(), reasons.tobytes()))
-            elif part.upload_id in self.recounted:
-                batch.new_reasons[part.pk] = reasons.tobytes()
-            else:
-                continue
-            counted[part.upload_id].append(source)
-        for owner, sources in counted.items():
-            self.reports[owner] = ImportReport.total([self.reports[owner], built.report(sources)])
+        around = {key: each for key, each in around.items() if each.parts or each.tracks}
+        parts += [part for each in around.values() for part in each.parts if part.upload_id != self.upload_id]
+        parts = self._oldest_first(parts)
+        unseen = self.dataset.uploads.filter(pk__in={part.upload_id for part in parts} - self.habits.keys())
+        self.habits |= {pk: Habits(**habits) for pk, habits in unseen.values_list("pk", "habits")}
+        built = build_tracks(
+            [part.positions for part in parts],
+            self.cleaning,
+            [self.habits[part.upload_id] for part in parts],
+            {key: each.open_period for key, each in around.items()},
+        )
+        batch = RebuiltBatch(built, parts, periods, np.ones(len(built.keys), bool))
+        edges = np.cumsum([0, *(len(part.positions) for part in parts)])
+        batch.reasons = np.split(built.reasons, edges[1:])[:-1]
+        tracks_of, sources_of = _grouped(built.keys), _grouped([part.key for part in parts])
+        spans = np.column_stack(built.tracks.time_spans()) if built.keys else np.empty((0, 2))
+        spans[np.isnan(spans[:, 0])] = ALWAYS
+        lost: Counter[str] = Counter()
+        for key, each in around.items():
+            moments = {source: built.moments[edges[source] : edges[source + 1]] for source in sources_of[key]}
+            lost += self._splice(
+                batch, each, changed[key], {i: tuple(spans[i]) for i in tracks_of[key]}, moments
+            )
+        self._count(batch, lost)
         return batch
+
+    def _splice(
+        self,
+        batch: RebuiltBatch,
+        around: Surroundings,
+        changed: Period,
+        built: dict[int, Period],
+        moments: dict[int, Array],
+    ) -> Counter[str]:
+        """For one object, with its tracks and sources by their indices. Counts the replaced tracks by upload."""
+        parts, own_id = batch.parts, str(self.upload_id)
+        new = next((source for source in moments if not parts[source].pk), -1)
+        stored = [
+            track for track in around.tracks if track.is_current and overlap(track.period, around.open_period)
+        ]
+        # A migrant's trip goes on until a later file shows that it has long since arrived.
+        ends_in_stay = (
+            batch.built.trips == "migration" and new >= 0 and (batch.reasons[new] == Reason.STOPPED).any()
+        )
+        last_heard = max(
+            (np.max(each, where=each < changed[0], initial=-np.inf) for each in moments.values()), default=0
+        )
+        is_touched = [self.is_whole or new in batch.built.sources[i] for i in built]
+        is_touched += [
+            self.is_whole
+            or own_id in track.upload_ids
+            or bool(ends_in_stay and track.period[1] == last_heard)
+            for track in stored
+        ]
+        splice = Splice.of([*built.values()], [track.period for track in stored], is_touched)
+        batch.taken[[*built]] = splice.taken
+        for source, own_moments in moments.items():
+            reasons, before = batch.reasons[source], parts[source].reasons
+            if around.tracks and not self.is_whole:
+                reasons[reasons == Reason.NEVER_MOVED] = Reason.STOPPED
+            if before is not None and not self.is_whole:
+                reasons[:] = splice.reasons(before, reasons, own_moments, changed)
+
+        gone = next((part for part in around.parts if part.upload_id == self.upload_id), None)
+        present = [parts[source] for source in moments]
+        for track in around.tracks:
+            if (gone or new >= 0) and overlap(track.period, changed):
+                attributes = refreshed_attributes(track, gone, present)
+                batch.attributes |= {track.pk: attributes} if attributes != track.attributes else {}
+        replaced = [track for track, goes in zip(stored, splice.replaced, strict=True) if goes]
+        batch.replaced += [track.pk for track in replaced]
+        return Counter(key for track in replaced for key in track.upload_ids)
+
+    def _count(self, batch: RebuiltBatch, lost: Counter[str]) -> None:
+        """The report of an upload that is not counted in full changes by what became of its rows and tracks."""
+        built, taken = batch.built, np.flatnonzero(batch.taken).tolist()
+        self.taken_count, self.replaced_count = (
+            self.taken_count + len(taken),
+            self.replaced_count + len(batch.replaced),
+        )
+        gained = Counter(key for track in taken for key in batch.upload_ids(track))
+        for owner, sources in _grouped([part.upload_id for part in batch.parts]).items():
+            objects, tracks = sum(not batch.reasons[source].all() for source in sources), gained[str(owner)]
+            if self.everything or owner == self.upload_id:
+                counted = ImportReport.of(built.positions, built.reasons, built.rows_from(sources))
+                report = ImportReport.total([self.reports.get(owner, ImportReport()), counted])
+                report.trips = built.trips
+            else:
+                before = [own for source in sources if (own := batch.parts[source].reasons) is not None]
+                objects, tracks = objects - sum(not own.all() for own in before), tracks - lost[str(owner)]
+                reasons = built.reasons.copy()
+                reasons[built.rows_from(sources)] = np.concatenate(before)
+                if not tracks and (reasons == built.reasons).all():
+                    continue
+                report = (
+                    self.reports.get(owner)
+                    or self.dataset.uploads.get(pk=owner).import_report
+                    or ImportReport()
+                )
+                report = report.recounted(built.positions, reasons, built.reasons)
+            report.objects, report.tracks = max(report.objects + objects, 0), max(report.tracks + tracks, 0)
+            self.reports[owner] = report
+
+
+def _grouped(keys: Sequence[Key]) -> defaultdict[Key, list[int]]:
+    indices = defaultdict(list)
+    for index, key in enumerate(keys):
+        indices[key].append(index)
+    return indices

@@ -1,5 +1,6 @@
 """Keeps a dataset's stored tracks in step with what its raw positions give."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,15 +9,18 @@ from uuid import UUID
 import numpy as np
 import shapely
 from django.db import connection
-from django.db.models import F, Min, QuerySet
+from django.db.models import F, Max, Min, Q
 from django.utils import timezone
 
-from clustering.models import Dataset, Job, Membership, Run, Series, Track
+from clustering.models import Dataset, Job, Membership, Run, Series, Stage, Track
+from clustering.models.insights import invalidate
 from clustering.models.jobs import State
 from clustering.models.tracks import TrackQuerySet
 from clustering.services.cluster_statistics import refresh_cluster_statistics
+from clustering.services.stored_features import forget_tracks
 from clustering.storage.bulk_rows import copy_rows
-from clustering.storage.files import load_arrays
+from clustering.storage.extents import stored_extents
+from clustering.storage.files import discard
 from clustering.tracks.arrays import Tracks, as_datetime, encode_samples
 from clustering.tracks.cleaning.building import names_apart
 from clustering.tracks.lines import lengths, simplified_lines
@@ -68,19 +72,28 @@ def compress_quickly() -> None:
         )
 
 
-def replace_tracks(dataset: Dataset, objects: Sequence[str], rows: Sequence[TrackRow]) -> tuple[int, int]:
-    """Makes `rows` the current tracks of `objects`, and counts the tracks added and retired.
+class Replacement(NamedTuple):
+    added: int
+    retired: int
+    # The retired tracks that a new one succeeds.
+    continued: int
+
+
+def replace_tracks(dataset: Dataset, replaced: Sequence[int], rows: Sequence[TrackRow]) -> Replacement:
+    """Puts `rows` in the place of the tracks with the keys `replaced`.
 
     A track with the same samples stays, and only has its attributes and uploads brought up to date.
     """
-    current = Track.objects.filter(dataset=dataset, object_key__in=objects).current()
+    current = Track.objects.filter(pk__in=replaced)
     stored = {
         (track.object_key, track.fingerprint): track
-        for track in current.only("object_key", "object_id", "fingerprint", "attributes", "upload_ids")
+        for track in current.only("object_key", "fingerprint", "attributes", "upload_ids")
     }
-    known = [track.pk for track in stored.values()]
     # An object keeps the name that exports have already given it.
-    names = {track.object_key: track.object_id for track in stored.values()}
+    named = dataset.tracks.current().filter(
+        object_key__in={row.key for row in rows if row.key != row.rest[0]}
+    )
+    names = dict(named.values_list("object_key", "object_id").distinct())
     revived = _revive(dataset, {(row.key, row.fingerprint) for row in rows} - stored.keys())
     fresh, amended = [], []
     for row in rows:
@@ -93,15 +106,18 @@ def replace_tracks(dataset: Dataset, objects: Sequence[str], rows: Sequence[Trac
     Track.objects.bulk_update(amended, ["attributes", "upload_ids"], batch_size=200)
     retired = Track.objects.filter(pk__in=[track.pk for track in stored.values()])
     retired.update(retired_at=timezone.now())
+    newest = Track.objects.aggregate(pk=Max("pk", default=0))["pk"]
     copy_rows(Track, COLUMNS, ((dataset.pk, *row[:-1], *row.rest) for row in fresh))
-    if stored:
-        _link_successors(retired, current.exclude(pk__in=known))
-    return len(fresh) + len(revived), len(stored)
+    successors = Q(pk__gt=newest, dataset=dataset) | Q(pk__in=[track.pk for track in revived.values()])
+    continued = _link_successors(retired, Track.objects.filter(successors)) if stored else 0
+    return Replacement(len(fresh) + len(revived), len(stored), continued)
 
 
 def _revive(dataset: Dataset, wanted: set[tuple[str, str]]) -> dict[tuple[str, str], Track]:
     """Restores retired tracks that were rebuilt identically, so that runs and corrections still refer to them."""
-    retired = dataset.tracks.filter(retired_at__isnull=False, object_key__in={key for key, _ in wanted})
+    retired = dataset.tracks.filter(
+        retired_at__isnull=False, fingerprint__in={digest for _, digest in wanted}
+    )
     revived = {
         identity: track
         for track in retired.only("dataset", "object_key", "fingerprint", "attributes", "upload_ids")
@@ -122,16 +138,30 @@ def name_objects_apart(dataset: Dataset) -> None:
         current.filter(object_key=key).update(object_id=name)
 
 
-def delete_tracks(dataset_id: UUID, tracks: QuerySet[Track]) -> None:
-    """Deletes the tracks, also from their runs, and sets `lost_tracks` on those runs."""
+def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> None:
+    """Deletes the tracks, also from their runs and those runs' features, and sets `lost_tracks` on the runs."""
     # No correction may record a track while it is being deleted.
     list(Series.objects.filter(dataset=dataset_id).order_by("pk").select_for_update(no_key=True))
-    runs = Run.objects.filter(pk__in=Membership.objects.filter(track__in=tracks).values("run"))
-    runs.update(lost_tracks=True)
-    affected = list(runs)
+    runs = Run.objects.filter(series__dataset=dataset_id, published_at__isnull=False)
+    losing = set(
+        runs.filter(pk__in=Membership.objects.filter(track__in=tracks).values("run")).values_list(
+            "pk", flat=True
+        )
+    )
+    runs.filter(pk__in=losing).update(lost_tracks=True)
+    keys, extents = stored_extents(tracks)
     tracks.only("pk").delete()
-    for run in affected:
-        refresh_cluster_statistics(run, load_arrays(run.features_file))
+    # A filtered run may have some as anchors.
+    for run in runs.filter(Q(pk__in=losing) | ~Q(series__track_filter={})) if len(keys) else ():
+        stored = forget_tracks(run, keys, extents)
+        if run.pk in losing:
+            refresh_cluster_statistics(run, stored)
+            invalidate(run.insights.all())
+    # What an unfinished run saved for its retry was computed from them too.
+    saved = Stage.objects.filter(job__dataset=dataset_id).exclude(output="")
+    for name in saved.values_list("output", flat=True):
+        discard(name)
+    saved.update(output="")
 
 
 def prune_retired(dataset_id: UUID) -> None:
@@ -145,34 +175,33 @@ def prune_retired(dataset_id: UUID) -> None:
         Track.objects.filter(pk__in=unused, retired_at__isnull=False, memberships=None).only("pk").delete()
 
 
-def _link_successors(retired: TrackQuerySet, fresh: TrackQuerySet) -> None:
-    """Links each retired track to its object's new track with the same line, or else to those overlapping in time."""
+def _link_successors(retired: TrackQuerySet, fresh: TrackQuerySet) -> int:
+    """Links each retired track to its object's new track with the same line, or else to the first that overlaps it.
+
+    Returns how many have a successor.
+    """
     fields = ("pk", "object_key", "started_at", "ended_at", "position_count", "length_m")
-    fresh_by_object = defaultdict(list)
-    for track in fresh.only(*fields):
-        fresh_by_object[track.object_key].append(track)
-    link = Track.successors.through
-    links = []
-    for old in retired.only(*fields).prefetch_related("predecessors"):
-        candidates = fresh_by_object[old.object_key]
-        successors = [new for new in candidates if _overlap(old, new)]
+    same_lines, any_track = defaultdict(list), {}
+    timelines: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
+    for pk, key, start, end, count, metres in fresh.order_by("ended_at").values_list(*fields):
+        same_lines[key, count, round(metres, 3)].append(pk)
+        timelines[key] += [(end, start, pk)] if start else []
+        any_track[key] = pk
+    successor = {}
+    for pk, key, start, end, count, metres in retired.values_list(*fields):
         # Prefer the same line: a reimport in another time zone shifts every track, perhaps onto another's times.
-        same_line = [new for new in candidates if _is_same_line(old, new)]
-        successors = same_line if len(same_line) == 1 else successors
-        # Its own predecessors are linked too, so that the chain survives when it is pruned.
-        links += [
-            link(from_track=each, to_track=new)
-            for each in (old, *old.predecessors.all())
-            for new in successors
-        ]
-    link.objects.bulk_create(links, ignore_conflicts=True)
-
-
-def _is_same_line(one: Track, other: Track) -> bool:
-    return one.position_count == other.position_count and abs(one.length_m - other.length_m) < 0.001
-
-
-def _overlap(one: Track, other: Track) -> bool:
-    if not (one.started_at and one.ended_at and other.started_at and other.ended_at):
-        return True
-    return one.started_at <= other.ended_at and other.started_at <= one.ended_at
+        if len(same := same_lines[key, count, round(metres, 3)]) == 1:
+            successor[pk] = same[0]
+        elif start and (timeline := timelines[key]):
+            if (after := bisect_left(timeline, (start,))) < len(timeline) and timeline[after][1] <= end:
+                successor[pk] = timeline[after][2]
+        elif key in any_track:
+            successor[pk] = any_track[key]
+    link = Track.successors.through
+    # Their own predecessors are linked too, so that the chain survives when they are pruned.
+    earlier = link.objects.filter(to_track__in=successor).values_list("from_track", "to_track")
+    pairs = [*successor.items(), *((first, successor[second]) for first, second in earlier)]
+    link.objects.bulk_create(
+        [link(from_track_id=old, to_track_id=new) for old, new in pairs], ignore_conflicts=True
+    )
+    return len(successor)

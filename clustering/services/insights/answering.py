@@ -8,8 +8,8 @@ from clustering.engine.analysis.embedding import lay_out
 from clustering.engine.analysis.explain import explain
 from clustering.engine.archive import Arrays, to_bytes
 from clustering.models import Insight, Run, Track
+from clustering.services.stored_features import features_of
 from clustering.services.stored_models import model_of
-from clustering.storage.files import load_arrays
 from clustering.tracks.arrays import rows_of
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def answer_insight(insight_id: int) -> None:
     if (insight := waiting.first()) is None:
         return
     try:
-        stored = load_arrays(insight.run.features_file)
+        stored = features_of(insight.run)
         if insight.track_id:
             arrays = _explanation(insight.run, insight.track_id, stored)
         else:

@@ -22,10 +22,10 @@ class Earlier(NamedTuple):
     unapplied: set[str]
 
     @classmethod
-    def of(cls, run: Run, stored: Arrays) -> Self:
-        """`stored` is the content of the later result's features file."""
+    def of(cls, run: Run, before: Arrays, after: Arrays) -> Self:
+        """`before` are its features, and `after` the later result's."""
         sizes = {each.cluster.number: each.members for each in run.shown_clusters()}
-        return cls(Lineage(run, stored["extents"]), sizes, {each["id"] for each in run.unapplied})
+        return cls(Lineage(run, before, after["extents"]), sizes, {each["id"] for each in run.unapplied})
 
 
 def report_changes(run: Run, title: str, earlier: Earlier | None, stored: Arrays) -> ChangeReport:

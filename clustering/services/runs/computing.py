@@ -59,7 +59,7 @@ def _prior(run: Run, extents: Array) -> Array | None:
     ):
         return None
     is_alike = bool(earlier.route_rules) == recipe_for(run.engine_settings).finds_routes
-    return Lineage(earlier, extents).prior if is_alike else None
+    return Lineage(earlier, features_of(earlier), extents).prior if is_alike else None
 
 
 def _store(

@@ -4,9 +4,9 @@ import numpy as np
 from django.db.models import Q
 
 from clustering.engine.analysis.changes import NOWHERE
+from clustering.engine.archive import Arrays
 from clustering.engine.statements.extents import entries_of, find_entries
 from clustering.models import Run
-from clustering.services.stored_features import features_of
 from clustering.storage.bulk_rows import columns_of
 from clustering.tracks.arrays import Array, rows_of
 
@@ -14,8 +14,8 @@ from clustering.tracks.arrays import Array, rows_of
 class Lineage:
     """What an earlier run has of each of some tracks, given as their extents. It may have an older cut of one."""
 
-    def __init__(self, run: Run, extents: Array) -> None:
-        self.run, stored = run, features_of(run)
+    def __init__(self, run: Run, stored: Arrays, extents: Array) -> None:
+        self.run = run
         fields = ("machine_cluster__number", "cluster__number", "outlier", Q(outlier_score__lte=1), "placed")
         tracks, machine, clusters, outliers, is_typical, is_placed = np.array(
             columns_of(run.memberships.all(), "track", *fields), int

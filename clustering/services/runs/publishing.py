@@ -6,7 +6,7 @@ import numpy as np
 from django.utils import timezone
 
 from clustering.engine.analysis.wording import no_clusters
-from clustering.engine.archive import Arrays
+from clustering.engine.archive import Arrays, to_bytes
 from clustering.engine.assignment import Assignment
 from clustering.engine.results import Clustering
 from clustering.errors import InputError
@@ -17,7 +17,7 @@ from clustering.models.insights import invalidate
 from clustering.services.corrections.applying import Newcomers, apply_log
 from clustering.services.corrections.stored_log import copy_log
 from clustering.services.runs.change_reports import Earlier, report_changes
-from clustering.services.stored_features import add_rows, extents_by_key, features_of, keep_rows
+from clustering.services.stored_features import extents_by_key, features_of, with_blocks
 from clustering.storage.bulk_rows import is_any_of
 from clustering.storage.files import save_arrays
 from clustering.tracks.arrays import Array
@@ -56,7 +56,8 @@ def publish(job: Job, result: Clustering, scores: dict[str, Any], tracks: Arrays
     if series.current_run is None or series.current_run.created_at < run.created_at:
         series.current_run = run
         series.save(update_fields=["current_run"])
-    report = report_changes(run, run.name, Earlier.of(predecessor, stored) if predecessor else None, stored)
+    earlier = Earlier.of(predecessor, features_of(predecessor), stored) if predecessor else None
+    report = report_changes(run, run.name, earlier, stored)
     notify_of_change(job, report.summary)
     counts = counted(len(track_ids), "track")
     if not report.sizes:
@@ -72,15 +73,15 @@ def publish_placed(job: Job, track_ids: Array, placed: Assignment) -> str:
     run.series.next_revision()
     # A track that was joined or cleaned again replaces its predecessor.
     replaced = Track.objects.filter(memberships__run=run, successors__in=track_ids.tolist())
-    staying = run.memberships.exclude(track__in=replaced)
-    stored = features_of(run)
-    stored = keep_rows(stored, np.isin(stored["track_ids"], list(staying.values_list("track", flat=True))))
-    added = {"track_ids": track_ids, "features": placed.features, "matches": placed.matches}
-    stored = add_rows(stored, added | {"extents": extents_by_key(track_ids)})
-    earlier = Earlier.of(run, stored)
-    run.memberships.filter(track__in=replaced).delete()
-    save_arrays(run.features_file, "features", stored)
-    run.save(update_fields=["features_file"])
+    block = {"track_ids": track_ids, "features": placed.features, "matches": placed.matches}
+    block |= {
+        "extents": extents_by_key(track_ids),
+        "replaced": np.array(replaced.values_list("pk", flat=True), int),
+    }
+    stored = with_blocks(before := features_of(run), [block])
+    earlier = Earlier.of(run, before, stored)
+    run.memberships.filter(is_any_of("track_id", block["replaced"])).delete()
+    run.placed_features.create(arrays=to_bytes(block))
     apply_log(run, stored, Newcomers(track_ids, placed, {}))
     invalidate(run.insights.all())
     notify_of_change(job, report_changes(run, f"Placing into {run}", earlier, stored).summary)

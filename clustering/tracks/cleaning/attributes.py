@@ -17,8 +17,13 @@ def tracks_at(time: Array, objects: Array, order: Array, first: Array, rows: Arr
     owners = objects[order[starts]]
     # Complex numbers sort by their real part first. An object's untimed tracks come last.
     moments = objects[rows] + 1j * np.nan_to_num(time[rows])
-    found = (owners + 1j * np.nan_to_num(began, nan=1e18)).searchsorted(moments, "right") - 1
-    return np.where((owners[found] == objects[rows]) & (time[rows] <= ended[found]), found, -1)
+    by_start = np.argsort(beginnings := owners + 1j * np.nan_to_num(began, nan=1e18))
+    found = by_start[beginnings[by_start].searchsorted(moments, "right") - 1]
+    return np.where(
+        (owners[found] == objects[rows]) & (time[rows] >= began[found]) & (time[rows] <= ended[found]),
+        found,
+        -1,
+    )
 
 
 def label_tallies(count: int, track_of: Array, label_of: Array) -> list[dict[int, int]]:

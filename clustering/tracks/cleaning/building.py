@@ -4,7 +4,7 @@
     built.tracks              the trips, each of one object
     built.report()            on all rows; `built.report([1])` on Tuesday's alone
 
-Pass all the positions there are of an object, oldest upload first: that is what makes overlapping exports
+Pass an object's positions from all its files, oldest upload first: that is what makes overlapping exports
 add nothing twice and joins a trip across files. Given their habits, objects never affect each other, so any
 batch of them can be built.
 """
@@ -23,8 +23,9 @@ from clustering.tracks.cleaning.habits import Habits
 from clustering.tracks.cleaning.learning import habits_of
 from clustering.tracks.cleaning.motion import Thresholds
 from clustering.tracks.cleaning.options import CleaningOptions, TripRule
+from clustering.tracks.cleaning.periods import ALWAYS, Period
 from clustering.tracks.cleaning.recordings import Batches, Recordings
-from clustering.tracks.cleaning.report import EXAMPLES, Example, ImportReport, SetAside
+from clustering.tracks.cleaning.report import ImportReport
 from clustering.tracks.cleaning.terminals import at_terminals
 from clustering.tracks.cleaning.trips import judge_pieces, split_at_stops, split_by_range
 from clustering.tracks.positions import Label, Positions
@@ -50,6 +51,8 @@ class BuiltTracks:
     # All the rows, source after source, and the `Reason` of each.
     positions: Positions
     reasons: Array
+    # See `Batches`.
+    moments: Array
     source_of_label: Array
 
     def rows_from(self, sources: Collection[int] | None) -> Array:
@@ -60,42 +63,22 @@ class BuiltTracks:
         return mask
 
     def report(self, sources: Collection[int] | None = None) -> ImportReport:
-        chosen = self.rows_from(sources)
-        reasons = self.reasons[chosen]
-        counts = {reason: int(np.count_nonzero(reasons == reason.value)) for reason in Reason}
-        kept = counts.pop(Reason.KEPT)
         wanted = None if sources is None else set(sources)
         keys = [k for k, used in zip(self.keys, self.sources, strict=True) if wanted is None or used & wanted]
-        set_aside = [
-            SetAside(reason=reason.code, text=reason.text, rows=rows, examples=self._examples(chosen, reason))
-            for reason, rows in Counter(counts).most_common()
-            if rows
-        ]
-        return ImportReport(
-            rows_read=len(reasons),
-            rows_kept=kept,
-            objects=len(set(keys)),
-            tracks=len(keys),
-            trips=self.trips,
-            set_aside=set_aside,
-        )
-
-    def _examples(self, chosen: Array, reason: Reason) -> list[Example]:
-        examples = []
-        for row in np.flatnonzero(chosen & (self.reasons == reason.value))[:EXAMPLES]:
-            label, line = self.positions.labels[self.positions.label_of[row]], int(self.positions.lines[row])
-            examples.append(
-                Example(file=label.file, line=line, object_id=label.object_id, unreadable=label.unreadable)
-            )
-        return examples
+        report = ImportReport.of(self.positions, self.reasons, self.rows_from(sources))
+        return report.model_copy(update={"objects": len(set(keys)), "tracks": len(keys), "trips": self.trips})
 
 
 def build_tracks(
-    sources: Sequence[Positions], options: CleaningOptions, habits: Sequence[Habits] | None = None
+    sources: Sequence[Positions],
+    options: CleaningOptions,
+    habits: Sequence[Habits] | None = None,
+    periods: Mapping[str, Period] | None = None,
 ) -> BuiltTracks:
     """Clean and split the positions. With nothing to keep, the tracks are empty and the report says why.
 
     `habits` are those of each source. Without them, they are learned from all the sources together.
+    Trips are also cut where an object's period in `periods` begins and ends.
     """
     habits = habits or [habits_of(sources, options)] * len(sources)
     rule = habits[0].rule if habits and not options.as_is else None
@@ -113,6 +96,10 @@ def build_tracks(
             first = changes(objects[order])
         else:
             first, still, thresholds = _split(batch, habits, source_of_label[label_of[order]])
+            if periods:
+                since, until = np.array([periods.get(key, ALWAYS) for key in batch.keys])[motion.recording].T
+                moments = batches.moments[rows[order]]
+                first |= changes(moments < since, moments > until)
             reasons[rows[order]] = verdicts = judge_pieces(motion, thresholds, first, still)
             order, first = order[verdicts == 0], first[verdicts == 0]
         applied = np.array([getattr(thresholds, name)[motion.timed] for name in THRESHOLDS])
@@ -150,7 +137,15 @@ def build_tracks(
     thresholds = dict(zip(THRESHOLDS[:1] if options.as_is else THRESHOLDS, medians, strict=False))
     used = [{int(source_of_label[label]) for label in tally} for tally in tallies]
     return BuiltTracks(
-        tracks, [label.key for label in leading], used, thresholds, rule, positions, reasons, source_of_label
+        tracks,
+        [label.key for label in leading],
+        used,
+        thresholds,
+        rule,
+        positions,
+        reasons,
+        batches.moments,
+        source_of_label,
     )
 
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from clustering.tracks.arrays import Array
+from clustering.tracks.arrays import DAY_S, Array
 from clustering.tracks.cleaning.habits import Habits, Range
 from clustering.tracks.cleaning.options import CleaningOptions, TripRule
 from clustering.tracks.cleaning.ranges import home_of, range_of
 from clustering.tracks.cleaning.recordings import Batches, Recordings
+from clustering.tracks.cleaning.stops import still_steps
 from clustering.tracks.cleaning.terminals import count_within, find_terminals, find_turns
-from clustering.tracks.cleaning.trips import DAY_S, judge_pieces, split_at_stops, split_by_range, still_steps
+from clustering.tracks.cleaning.trips import judge_pieces, split_at_stops, split_by_range
 from clustering.tracks.positions import Positions
 from clustering.tracks.spans import bounds, changes, latest, soonest
 

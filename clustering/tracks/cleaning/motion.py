@@ -5,6 +5,7 @@ objects are built with it, and one dataset can hold both aircraft and people.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,19 +13,22 @@ import numpy as np
 from clustering.tracks.arrays import Array
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.geodesy import EARTH_RADIUS_M, unit_vectors
-from clustering.tracks.spans import bounds, changes, latest, quantiles
+from clustering.tracks.spans import bounds, changes, latest, quantiles, spread_ties
 
 # Receivers repeat the last known position for about this long when they hear nothing new.
 STALE_SECONDS = 300
 DRIFT_SPEED = 0.25
 AIRLINER_SPEED = 300
-FASTEST_JET = 900
+LEAST_MAX_SPEED, FASTEST_JET = 15, 900
+# A burst lasts at most this long, and this share of the silence after it.
+LONGEST_BURST_S, BURST_SHARE = 300, 0.2
 
 
 class Motion:
     """Recordings end to end. Per-position arrays describe the step that arrives at the position.
 
-    A recording with times on under half of its positions is not `timed`: its clock ticks once a step.
+    A recording with times on under half of its positions, or with one time for all, is not `timed`: its
+    clock ticks once a step.
     """
 
     def __init__(self, points: Array, clock: Array, first: Array, timed: Array) -> None:
@@ -45,11 +49,14 @@ class Motion:
 
     @classmethod
     def of(cls, samples: Array, first: Array) -> Self:
-        clock = samples["time"].copy()
         starts, ends = bounds(first)
+        times = samples["time"]
+        clock = spread_ties(times, starts)
         missing = np.add.reduceat(np.isnan(clock), starts, dtype=np.int64)
-        timed = (2 * missing <= ends - starts) & (ends - starts - missing >= 2)
-        for start, end, has_times in np.column_stack([starts, ends, timed])[missing > 0]:
+        timed = (2 * missing <= ends - starts) & (
+            np.fmax.reduceat(times, starts) > np.fmin.reduceat(times, starts)
+        )
+        for start, end, has_times in np.column_stack([starts, ends, timed])[(missing > 0) | ~timed]:
             clock[start:end] = _filled(clock[start:end]) if has_times else np.arange(end - start)
         points = unit_vectors(samples["lat"], samples["lon"]) * EARTH_RADIUS_M
         return cls(points, clock, first, timed)
@@ -58,6 +65,21 @@ class Motion:
         """Without some positions; each recording must keep at least one."""
         first = changes(self.recording[kept])
         return type(self)(self.points.compress(kept, axis=0), self.clock[kept], first, self.timed)
+
+    @cached_property
+    def milliseconds(self) -> Array:
+        """Whole ones since the first recording began: exact, and rising across recordings."""
+        clock: Array = np.rint(self.seconds * 1000).astype(np.int64).cumsum()
+        return clock
+
+    def reach(self, starts: Array, ends: Array) -> Array:
+        """How far each span gets from its start. Two positions in a row must be there, so one stray fix is no trip."""
+        sizes = ends - starts
+        offsets = sizes.cumsum() - sizes
+        origins = np.repeat(starts, sizes)
+        away = self.between(origins, origins + np.arange(len(origins)) - np.repeat(offsets, sizes))
+        reach: Array = np.maximum.reduceat(np.minimum(away, np.roll(away, 1)), offsets)
+        return np.maximum(reach, away[offsets + sizes - 1])
 
     def between(self, these: Array, those: Array) -> Array:
         """Straight-line metres between the positions at two arrays of indices."""
@@ -87,10 +109,28 @@ class Motion:
         return speeds
 
     def intervals(self) -> Array:
-        """Each recording's usual seconds between positions: the upper quartile, as tags log in bursts."""
+        """Each recording's usual seconds between positions: the upper quartile, or those between its bursts."""
         steps, sizes = ~self.first, self.ends - self.starts
         shares = np.where(sizes > 4, 0.75, 0.5)
-        return quantiles(self.seconds[steps], self.recording[steps], len(sizes), shares)
+        usual = quantiles(self.seconds[steps], self.recording[steps], len(sizes), shares)
+        intervals: Array = np.maximum(usual, self._burst_schedules(usual))
+        return intervals
+
+    def _burst_schedules(self, usual: Array) -> Array:
+        """0 unless a recording is brief bursts at regular times, which show less of its way than the silences hide."""
+        is_silent = self.seconds > np.maximum(10 * usual, 60)[self.recording]
+        starts, ends = bounds(self.first | is_silent)
+        followed = np.append(is_silent, False)[ends]
+        starts, ends = starts[followed], ends[followed]
+        owners, count = self.recording[starts], len(usual)
+        silence = quantiles(self.seconds[ends], owners, count, 0.5)
+        is_burst = self.clock[ends - 1] - self.clock[starts] <= np.minimum(
+            LONGEST_BURST_S, BURST_SHARE * silence[owners]
+        )
+        is_burst &= np.abs(self.seconds[ends] - silence[owners]) <= silence[owners] / 2
+        is_burst &= self.between(starts, ends - 1) <= np.maximum(self.metres[ends] / 3, 50)
+        bursts = np.bincount(owners, is_burst, count)
+        return np.where((bursts >= 3) & (2 * bursts > np.bincount(owners, minlength=count)), silence, 0)
 
 
 @dataclass(frozen=True)
@@ -99,6 +139,7 @@ class Thresholds:
 
     chosen: CleaningOptions
     cruise: Array
+    interval: Array
     max_speed: Array
     gap_minutes: Array
     stop_minutes: Array
@@ -111,11 +152,14 @@ class Thresholds:
             return picked if given is None else np.full_like(picked, given)
 
         cruise, minutes = motion.cruising_speeds(), motion.intervals() / 60
-        max_speed = setting(chosen.max_speed, np.clip(4 * cruise, 15, np.maximum(2 * cruise, FASTEST_JET)))
+        max_speed = setting(
+            chosen.max_speed, np.clip(4 * cruise, LEAST_MAX_SPEED, np.maximum(2 * cruise, FASTEST_JET))
+        )
         stop_radius = setting(chosen.stop_radius, np.clip(20 * cruise, 50, 1000))
         return cls(
             chosen,
             cruise,
+            60 * minutes,
             # Without times a long step may just be a straight stretch, so it takes far more to make a jump.
             max_speed=np.where(motion.timed, max_speed, 50 * cruise),
             gap_minutes=setting(chosen.gap_minutes, np.maximum(10 * minutes, 20)),

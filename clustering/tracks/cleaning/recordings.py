@@ -1,4 +1,4 @@
-"""Raw positions in travel order and without their jumps, a batch of objects at a time."""
+"""Raw positions in travel order and without their bad fixes, a batch of objects at a time."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,10 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from clustering.tracks.arrays import Array
+from clustering.tracks.cleaning.clocks import mended_times
 from clustering.tracks.cleaning.jumps import find_jumps
 from clustering.tracks.cleaning.motion import Motion, Thresholds
 from clustering.tracks.cleaning.options import CleaningOptions
-from clustering.tracks.cleaning.ordering import travel_order
+from clustering.tracks.cleaning.ordering import TravelOrder
+from clustering.tracks.cleaning.stale import find_stale
+from clustering.tracks.cleaning.strands import GHOST, MAIN, find_strands
 from clustering.tracks.positions import Positions
 from clustering.tracks.reasons import Reason
 from clustering.tracks.spans import changes
@@ -37,13 +40,16 @@ class Recordings:
 
 
 class Batches:
-    """Several threads may each take a batch. They note in `reasons` why rows are left out."""
+    """Several threads may each take a batch. They note in `reasons` why rows are left out, and in
+    `moments` where in time each valid row was put: infinity for one in a file with no times.
+    """
 
     def __init__(self, sources: Sequence[Positions], options: CleaningOptions) -> None:
         self.positions, self.options = Positions.join(sources), options
         labels = self.positions.labels
         self.source_of_label = np.repeat(np.arange(len(sources)), [len(source.labels) for source in sources])
         self.reasons = self.positions.faults.copy()
+        self.moments = np.full(len(self.reasons), np.nan)
         self._files = _numbered(
             list(zip(self.source_of_label.tolist(), (label.file for label in labels), strict=True))
         )
@@ -67,21 +73,48 @@ class Batches:
         if not len(rows):
             return None
         samples, label_of = self.positions.samples.take(rows), self.positions.label_of[rows]
-        order, first, reasons[rows] = travel_order(
-            samples, objects, self._files[label_of], self._ranks[label_of]
-        )
-        motion = Motion.of(samples.take(order), first)
-        thresholds = Thresholds.of(motion, self.options)
-        for _ in range(0 if self.options.keep_jumps else JUMP_PASSES):
-            jumps = find_jumps(motion, thresholds)
-            if not jumps.any():
-                break
-            reasons[rows[order[jumps]]] = Reason.JUMP
-            order, motion = order[~jumps], motion.keep(~jumps)
+        files = self._files[label_of]
+        samples["time"] = mended_times(samples, changes(objects, files))
+        ordered = TravelOrder(samples, objects, files, self._ranks[label_of])
+        order, motion, thresholds = self._good_fixes(ordered)
+        reasons[rows], self.moments[rows] = ordered.reasons, ordered.moments
         keys = [self._keys[number] for number in objects[order[motion.starts]].tolist()]
         return Recordings(
             rows, objects, samples, label_of, order, self._trips[label_of[order]], motion, thresholds, keys
         )
+
+    def _good_fixes(self, ordered: TravelOrder) -> tuple[Array, Motion, Thresholds]:
+        """Adds to the reasons of `ordered`."""
+        options, order, first = self.options, ordered.order, ordered.recordings()
+
+        def measured() -> tuple[Motion, Thresholds]:
+            motion = Motion.of(ordered.samples.take(order), first)
+            return motion, Thresholds.of(motion, options)
+
+        motion, thresholds = measured()
+        strands = np.full(len(order), MAIN) if options.keep_jumps else find_strands(motion, thresholds)
+        if options.as_is:
+            strands = np.minimum(strands, MAIN)
+        if is_changed := bool(strands.any()):
+            ordered.reasons[order[strands == GHOST]] = Reason.JUMP
+            rows = np.lexsort((strands, motion.recording))
+            rows = rows[strands[rows] != GHOST]
+            order, first = order[rows], changes(motion.recording[rows], strands[rows])
+        if (clashes := ordered.clashes(order, first)).any() or is_changed:
+            ordered.reasons[order[clashes]] = Reason.SAME_TIME
+            order, first = order[~clashes], changes(first.cumsum()[~clashes])
+            motion, thresholds = measured()
+        if options.keep_jumps:
+            return order, motion, thresholds
+        if (stale := find_stale(motion)).any():
+            ordered.reasons[order[stale]] = Reason.STALE
+            order, motion = order[~stale], motion.keep(~stale)
+        for _ in range(JUMP_PASSES):
+            if not (jumps := find_jumps(motion, thresholds)).any():
+                break
+            ordered.reasons[order[jumps]] = Reason.JUMP
+            order, motion = order[~jumps], motion.keep(~jumps)
+        return order, motion, thresholds
 
 
 def _numbered(values: Sequence[Hashable]) -> Array:

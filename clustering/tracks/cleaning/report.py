@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
+import numpy as np
 from pydantic import BaseModel
 
+from clustering.tracks.arrays import Array
 from clustering.tracks.cleaning.options import TRIP_RULES, TripRule
+from clustering.tracks.positions import Positions
 from clustering.tracks.reasons import Reason
 
-EXAMPLES = 5
+EXAMPLES, FEW_ROWS = 5, 20
 
 
 def counted(number: int, noun: str) -> str:
@@ -21,6 +24,13 @@ class Example(BaseModel):
     line: int
     object_id: str
     unreadable: str = ""
+
+    @classmethod
+    def of(cls, positions: Positions, row: int) -> Self:
+        label = positions.labels[positions.label_of[row]]
+        return cls(
+            file=label.file, line=positions.lines[row], object_id=label.object_id, unreadable=label.unreadable
+        )
 
 
 class SetAside(BaseModel):
@@ -44,6 +54,48 @@ class ImportReport(BaseModel):
     set_aside: list[SetAside] = []
     # What the user should know about how the files were read.
     notes: list[str] = []
+    # Why each file of an archive that gave no positions was left out.
+    passed_over: list[str] = []
+
+    @classmethod
+    def of(cls, positions: Positions, reasons: Array, chosen: Array) -> Self:
+        """Counts the rows in the mask `chosen`, but no tracks or objects."""
+        counts = np.bincount(reasons[chosen], minlength=1)
+        set_aside = []
+        for number in np.argsort(-counts, kind="stable").tolist():
+            if counts[number] and (reason := Reason(number)) != Reason.KEPT:
+                examples = [
+                    Example.of(positions, row)
+                    for row in np.flatnonzero(chosen & (reasons == number))[:EXAMPLES]
+                ]
+                set_aside.append(
+                    SetAside(reason=reason.code, text=reason.text, rows=counts[number], examples=examples)
+                )
+        return cls(rows_read=counts.sum(), rows_kept=counts[Reason.KEPT], set_aside=set_aside)
+
+    def recounted(self, positions: Positions, before: Array, after: Array) -> Self:
+        """With other reasons for some of its rows."""
+        changed = before != after
+        lost = np.bincount(before[changed], minlength=len(Reason))
+        files = (positions.labels[label].file for label in positions.label_of[changed].tolist())
+        outdated = set(zip(files, positions.lines[changed].tolist(), strict=True))
+        set_aside = [
+            entry.model_copy(
+                update={
+                    "rows": rows,
+                    "examples": [one for one in entry.examples if (one.file, one.line) not in outdated],
+                }
+            )
+            for entry in self.set_aside
+            if (rows := entry.rows - int(lost[Reason[entry.reason.upper()]])) > 0
+        ]
+        counts = {
+            "rows_read": self.rows_read - int(lost.sum()),
+            "rows_kept": self.rows_kept - int(lost[Reason.KEPT]),
+        }
+        return self.total(
+            [self.model_copy(update=counts | {"set_aside": set_aside}), self.of(positions, after, changed)]
+        )
 
     @classmethod
     def total(cls, reports: Sequence[Self]) -> Self:
@@ -65,6 +117,7 @@ class ImportReport(BaseModel):
             trips=next((report.trips for report in reports if report.trips), None),
             set_aside=set_aside,
             notes=list(dict.fromkeys(note for report in reports for note in report.notes)),
+            passed_over=[reason for report in reports for reason in report.passed_over],
         )
 
     @property
@@ -74,6 +127,14 @@ class ImportReport(BaseModel):
     @property
     def repeats_the_dataset(self) -> bool:
         return not self.rows_kept and any(one.reason == Reason.DUPLICATE.code for one in self.set_aside)
+
+    @property
+    def loses_most_movement(self) -> bool:
+        """Whether fewer rows were kept than were lost on the move. Those of objects heard once do not count."""
+        doubted = {reason.code for reason in (Reason.SAME_TIME, Reason.JUMP, Reason.SHORT_TRIP)}
+        return sum(entry.rows for entry in self.set_aside if entry.reason in doubted) > max(
+            self.rows_kept, FEW_ROWS
+        )
 
     @property
     def trip_sentence(self) -> str:
@@ -89,4 +150,6 @@ class ImportReport(BaseModel):
             sentences.append(f"Set aside {self.rows_set_aside:,}: {reasons}.")
         if any(one.reason == Reason.SAME_TIME.code and one.rows > self.rows_kept for one in self.set_aside):
             sentences.append("Check that the id column tells objects apart, and that times are fine enough.")
+        if self.passed_over:
+            sentences.append(f"Passed over {counted(len(self.passed_over), 'file')}.")
         return " ".join([*sentences, *self.notes])

@@ -5,25 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from clustering.tracks.arrays import Array
+from clustering.tracks.arrays import DAY_S, Array
 from clustering.tracks.cleaning.habits import Range
 from clustering.tracks.cleaning.jumps import leaps
 from clustering.tracks.cleaning.motion import DRIFT_SPEED, Motion, Thresholds
 from clustering.tracks.cleaning.options import TripRule
+from clustering.tracks.cleaning.silences import ending_silences
+from clustering.tracks.cleaning.slow_movement import STEADY_M, is_steady, without_slow_movement
+from clustering.tracks.cleaning.stops import still_steps, turnarounds
 from clustering.tracks.cleaning.terminals import find_turns
 from clustering.tracks.reasons import Reason
-from clustering.tracks.spans import bounds, changes, covered, latest
+from clustering.tracks.spans import bounds, changes, latest
 
-LONGEST_BRIDGED_GAP_S = 12 * 3600
 SMALLEST_MOVE_M = 10
-SHUTTLE_TURNS = 3
-DAY_S = 86_400
+# A smooth way of so many metres is a trip wherever it leads. One that a stop begins or ends needs more.
+SMOOTH_WAY_M, SMOOTH_WAY_BY_A_STOP_M = 100, 1000
+# Measuring a way over so many steps at once leaves out most of its noise.
+SMOOTHING_STEPS = 4
 # A shorter stay on a migration is a stopover.
 RANGE_DAYS = 25
 # Tags sleep, and lose the sky, so under these rules only a silence of so many days ends a trip.
 SILENT_DAYS = {"colony": 2, "migration": 60, "day": 1}
-# Where a spell is checked: its end, then golden-ratio steps, which laps of a circuit cannot keep time with.
-_SPELL_SHARES = (1, *(np.arange(1, 8) * 0.618 % 1))
 
 
 def split_at_stops(
@@ -36,12 +38,14 @@ def split_at_stops(
 
     `named_trips` numbers the trip that the file gives each position, 0 for none. `is_terminal` judges positions.
     """
-    first = _breaks(motion, thresholds, named_trips, _gaps(motion, thresholds))
+    first = _breaks(motion, thresholds, named_trips, ending_silences(motion, thresholds))
     still = np.zeros_like(first)
     if not thresholds.chosen.keep_stops:
         still = still_steps(motion, first, 60 * thresholds.stop_minutes, thresholds.stop_radius)
     if thresholds.chosen.cuts_at_turns:
-        still |= _turnarounds(motion, thresholds, first, still)
+        still |= turnarounds(motion, thresholds, first, still)
+        if thresholds.chosen.stop_radius is None:
+            still = without_slow_movement(motion, thresholds, still)
     # Cutting every still step leaves a stop's first position with the trip before and its last with the next.
     first |= still
     if is_terminal:
@@ -103,18 +107,6 @@ def _breaks(motion: Motion, thresholds: Thresholds, named_trips: Array, gaps: Ar
     return breaks
 
 
-def _gaps(motion: Motion, thresholds: Thresholds) -> Array:
-    owners = motion.recording
-    silent: Array = motion.timed[owners] & (motion.seconds > 60 * thresholds.gap_minutes[owners])
-    if thresholds.chosen.gap_minutes is None:
-        # An aircraft over the ocean is out of range, but where it reappears shows that it kept going.
-        steps = np.flatnonzero(silent & (motion.seconds <= LONGEST_BRIDGED_GAP_S))
-        cruise = thresholds.cruise[owners[steps]]
-        pace = motion.metres[steps] / motion.seconds[steps]
-        silent[steps[(pace > 0.6 * cruise) & (pace < 2 * cruise)]] = False
-    return silent
-
-
 def _relocations(motion: Motion, thresholds: Thresholds) -> Array:
     """Long leaps that the object never comes back from, as when two share an id."""
     relocated = np.zeros_like(motion.first)
@@ -131,50 +123,11 @@ def _trip_changes(motion: Motion, named_trips: Array) -> Array:
     return changed
 
 
-def still_steps(motion: Motion, first: Array, seconds: Array, radius: Array) -> Array:
-    """The steps inside any spell of `seconds` spent within `radius` of where the spell began."""
-    owners = motion.recording
-    # Whole milliseconds since the first recording began: exact, and rising across recordings.
-    clock = np.rint(motion.seconds * 1000).astype(np.int64).cumsum()
-    starts, ends = bounds(first)
-    begin = np.flatnonzero(motion.timed[owners] & (np.roll(motion.metres, -1) < radius[owners]))
-    finish = clock.searchsorted(clock[begin] + np.ceil(1000 * seconds[owners[begin]]).astype(np.int64))
-    inside = finish < np.repeat(ends, ends - starts)[begin]
-    begin, finish = begin[inside], finish[inside]
-    for share in _SPELL_SHARES:
-        near = motion.between(begin, begin + ((finish - begin) * share).astype(int)) < radius[owners[begin]]
-        begin, finish = begin[near], finish[near]
-    return covered(begin + 1, finish + 1, len(first))
-
-
-def _turnarounds(motion: Motion, thresholds: Thresholds, first: Array, stopped: Array) -> Array:
-    """The steps of shorter stops that an object leaves the way it came."""
-    brief = still_steps(motion, first, 60 * thresholds.stop_minutes / 10, thresholds.stop_radius) | stopped
-    starts, ends = bounds(changes(brief))
-    arrive, leave = starts[brief[starts]] - 1, ends[brief[starts]] - 1
-    owners = motion.recording[arrive]
-    travelled = np.rint(motion.metres * 1000).astype(np.int64).cumsum()
-    reach = (5000 * thresholds.stop_radius[owners]).astype(np.int64)
-    before = np.maximum(travelled.searchsorted(travelled[arrive] - reach) - 1, motion.starts[owners])
-    after = np.minimum(travelled.searchsorted(travelled[leave] + reach), motion.ends[owners] - 1)
-    came, went = motion.between(before, arrive), motion.between(leave, after)
-    # By the law of cosines, the way out is within 60° of the way in.
-    turned = came**2 + went**2 - motion.between(before, after) ** 2 > came * went
-    turned &= np.minimum(came, went) > 2 * thresholds.stop_radius[owners]
-    habitual = np.bincount(owners[turned], minlength=len(motion.starts))[owners] >= SHUTTLE_TURNS
-    turned &= habitual | (
-        motion.clock[leave] - motion.clock[arrive] >= 60 * thresholds.stop_minutes[owners] / 2
-    )
-    return covered(arrive[turned] + 1, leave[turned] + 1, len(first))
-
-
 def judge_pieces(motion: Motion, thresholds: Thresholds, first: Array, still: Array) -> Array:
     """Each position's `Reason`. The pieces that are kept are the trips."""
     starts, ends = bounds(first)
     sizes, owners = ends - starts, motion.recording[starts]
-    away = motion.between(np.repeat(starts, sizes), np.arange(len(first)))
-    # Two positions in a row must be far away, or one stray fix would make a moored boat's voyage.
-    reach = np.maximum(np.maximum.reduceat(np.minimum(away, np.roll(away, 1)), starts), away[ends - 1])
+    reach = motion.reach(starts, ends)
     moved = reach >= thresholds.min_distance[owners]
     by_a_stop = still[starts] | np.append(still, False)[ends]
     if thresholds.chosen.min_distance is None:
@@ -185,6 +138,12 @@ def judge_pieces(motion: Motion, thresholds: Thresholds, first: Array, still: Ar
         path = np.add.reduceat(np.where(first, 0, motion.metres), starts)
         moved |= (reach > thresholds.stop_radius[owners]) & (
             path > np.maximum(dawdle, 5 * thresholds.min_distance[owners])
+        )
+        left = np.flatnonzero(~moved & (reach >= STEADY_M) & (sizes > SMOOTHING_STEPS))
+        way = _smoothed_way(motion, starts[left], ends[left])
+        least = np.where(by_a_stop[left], SMOOTH_WAY_BY_A_STOP_M, SMOOTH_WAY_M)
+        moved[left] = (way > np.max([least, path[left] / 2, DRIFT_SPEED * seconds[left]], axis=0)) | (
+            ~by_a_stop[left] & is_steady(motion, starts[left], ends[left])
         )
     ever_moved = np.bincount(owners[moved], minlength=len(motion.starts))[owners] > 0
     reasons = np.select(
@@ -198,3 +157,11 @@ def judge_pieces(motion: Motion, thresholds: Thresholds, first: Array, still: Ar
         Reason.SHORT_TRIP,
     )
     return np.repeat(reasons.astype(np.uint8), sizes)
+
+
+def _smoothed_way(motion: Motion, starts: Array, ends: Array) -> Array:
+    counts = -(-(ends - 1 - starts) // SMOOTHING_STEPS)
+    piece = np.repeat(np.arange(len(starts)), counts)
+    marks = starts[piece] + SMOOTHING_STEPS * (np.arange(len(piece)) - (counts.cumsum() - counts)[piece])
+    chords = motion.between(marks, np.minimum(marks + SMOOTHING_STEPS, ends[piece] - 1))
+    return np.bincount(piece, chords, len(starts))

@@ -29,6 +29,8 @@ LABELS = {f"{role}_column": f"{ROLE_LABELS[role]} column" for role in ROLES} | {
     "timezone": "Time zone",
     "day_order": "Order of dates",
     "time_unit": "Unit of numeric times",
+    "time_format": "Time format",
+    "coordinate_unit": "Unit of coordinates",
     "axes": "Latitude and longitude",
     "crs": "Coordinate system",
     "encoding": "Text encoding",
@@ -43,7 +45,13 @@ LABELS = {f"{role}_column": f"{ROLE_LABELS[role]} column" for role in ROLES} | {
     "min_distance": "Shortest trip, m",
     "min_positions": "Fewest positions",
 }
-TRIP_CHOICES = [(rule, words.capitalize()) for rule, words in TRIP_RULES.items()]
+TRIP_CHOICES: list[tuple[str, str]] = [(rule, words.capitalize()) for rule, words in TRIP_RULES.items()]
+EXAMPLES = {
+    "timezone": "Such as Denver or UTC-6",
+    "time_format": "Such as %d.%m.%Y %H:%M",
+    "crs": "Such as EPSG:32619",
+    "encoding": "Such as cp1252",
+}
 _WORDS = {
     "day-first": "Day first",
     "month-first": "Month first",
@@ -55,6 +63,10 @@ _WORDS = {
     "excel-days": "Spreadsheet days",
     "as-named": "As named",
     "swapped": "Swapped",
+    "E7": "Degrees × 10,000,000",
+    "E6": "Degrees × 1,000,000",
+    "ddmm.mm": "Degrees and minutes, as in 4812.5",
+    **dict(TRIP_CHOICES),
 }
 
 
@@ -76,7 +88,11 @@ class ImportForm(PageForm):
 
     def clean(self) -> dict[str, Any]:
         try:
-            self.read, self.cleaning = parse_options(self.cleaned_data, self.label_of)
+            read, self.cleaning = parse_options(self.cleaned_data, self.label_of)
+            # An empty field leaves its option open to earlier answers, unless someone has just emptied it.
+            self.read = ReadOptions(
+                **{name: value for name, value in read if value or name in self.changed_data}
+            )
         except InputError as error:
             raise forms.ValidationError(str(error)) from None
         return self.cleaned_data
@@ -108,7 +124,9 @@ class ImportForm(PageForm):
             if choices:
                 widget.choices = [("", automatic), *((choice, worded(name, choice)) for choice in choices)]
             else:
-                widget.attrs["placeholder"] = ReadOptions.model_fields[name].default or automatic
+                widget.attrs["placeholder"] = (
+                    EXAMPLES.get(name, automatic) if automatic == "Automatic" else automatic
+                )
             shown.append(self[name])
         return shown
 
@@ -123,6 +141,7 @@ def _field(name: str) -> forms.Field:
     if name in ReadOptions.model_fields:
         is_choice = name.endswith("_column") or choices_of(ReadOptions.model_fields[name])
         text = forms.TextInput({"list": "time-zones"} if name == "timezone" else {})
+        text.attrs["placeholder"] = EXAMPLES.get(name, "")
         return forms.CharField(strip=False, widget=forms.Select if is_choice else text, **common)
     if name == "trips":
         return forms.CharField(widget=forms.Select(choices=[("", "Automatic"), *TRIP_CHOICES]), **common)

@@ -9,6 +9,7 @@ import numpy as np
 from clustering.models import Track
 from clustering.tracks.arrays import Array
 from clustering.tracks.geodesy import step_lengths
+from clustering.tracks.spans import spread_ties
 from clustering.views.charts import band_chart, bar_chart
 
 STEPS = 32
@@ -30,7 +31,7 @@ def speed_profile(samples: Array) -> Array:
     """The reported speed, or else the speed between positions."""
     if np.isfinite(samples["speed"]).any():
         return _along(samples, samples["speed"])
-    seconds = np.diff(samples["time"])
+    seconds = np.diff(spread_ties(samples["time"], np.zeros(1, int)))
     speeds = step_lengths(samples["lat"], samples["lon"]) / np.where(seconds > 0, seconds, np.nan)
     return _along(samples, np.r_[np.nan, speeds])
 

@@ -126,7 +126,7 @@ def test_a_two_digit_year_may_come_first_between_dashes(read):
 
 
 def test_times_of_day_without_a_date_are_asked_about(read):
-    with pytest.raises(QuestionError, match="no column has a date"):
+    with pytest.raises(QuestionError, match="their date is unclear"):
         read(table("10:00:00"))
     assert times(read(table("10:00:00"), time_column="none")) == [None]
 

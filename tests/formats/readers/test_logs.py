@@ -125,4 +125,4 @@ def test_geolife_users_are_folders_and_altitudes_are_feet(read):
     reading = read(zipped(files | {"Data/010/labels.txt": "Start Time\tEnd Time\tMode\n1\t2\tbus\n"}))
     assert_first_fix(reading, "007", NOON, 39.9, 116.3, 100 * FOOT)
     assert reading.positions.samples["altitude"][1] == pytest.approx(nan, nan_ok=True)
-    assert (ids(reading), reading.understood[0].files, len(reading.skipped)) == (["007", "010"], 2, 1)
+    assert (ids(reading), reading.understood[0].files, len(reading.passed_over)) == (["007", "010"], 2, 1)

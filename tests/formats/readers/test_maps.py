@@ -167,7 +167,7 @@ def test_a_shapefile_is_read_from_a_zip_and_not_alone(read, tmp_path):
     write_layer(tmp_path / "a.shp", [line], track_id=["t1"])
     reading = read(zipped({f"in/{path.name.upper()}": path.read_bytes() for path in tmp_path.glob("a.*")}))
     assert_first_fix(reading, "t1", None, 42, -69)
-    assert (len(reading.positions), reading.skipped) == (3, [])
+    assert (len(reading.positions), reading.passed_over) == (3, [])
     with pytest.raises(InputError, match="Zip it with"):
         read((tmp_path / "a.shp").read_bytes())
 

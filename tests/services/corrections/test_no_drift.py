@@ -7,7 +7,7 @@ from clustering.actions.clusters import describe_cluster
 from clustering.actions.corrections import judge_tracks, merge_clusters, move_tracks, start_split
 from clustering.actions.rename_delete import delete
 from clustering.actions.runs import place_new_tracks, start_run
-from clustering.actions.undo import set_undone
+from clustering.actions.undo import next_to_redo, set_undone
 from clustering.actions.uploads import clean_again, import_again, remove_upload
 from clustering.engine.settings import Settings
 from clustering.formats.options import ReadOptions
@@ -229,3 +229,51 @@ def test_placed_tracks_have_their_share_of_a_sample(clustered, step):
     run = regrouped(clustered, run, 4) if "more" in step else run
     sample = run.memberships.order_by("sample_key").values_list("track__object_id", flat=True)[:36]
     assert 10 < sum(name.startswith("late") for name in sample) < 26
+
+
+def test_redo_takes_back_the_last_undo_first(clustered):
+    run, owner = clustered.run, clustered.owner
+    made = [judge_tracks(owner, run, ships(run, number), True, None) for number in range(3)]
+    for each in reversed(made):
+        set_undone(owner, each, True)
+    for each in made:
+        run.refresh_from_db()
+        assert next_to_redo(owner, run) == each
+        set_undone(owner, each, False)
+
+
+def test_a_merge_whose_target_has_lost_its_tracks_leaves_every_track_in_a_cluster(cast):
+    add_tracks(cast, traffic([12, 12])[0])
+    target = add_tracks(cast, traffic([0, 0, 12], prefix="late")[0]).upload
+    run = cluster_now(cast)
+    merge_clusters(cast.owner, run, [cluster_of(run, 0).pk], cluster_of(run, 0, "late").pk, None)
+    work(remove_upload(cast.owner, target))
+    judge_tracks(cast.owner, run, ships(run, 12), True, None)
+    for each in (run, cluster_now(cast)):
+        assert sorted(sizes(each).values()) == [12, 12]
+
+
+def test_a_move_and_a_merge_of_a_route_that_a_filter_leaves_out_do_not_disturb_it(cast):
+    add_tracks(cast, traffic([12, 12, 12])[0])
+    name_routes(cast, run := cluster_now(cast))
+    move_tracks(cast.owner, run, ships(run, 0), cluster_of(run, 24).pk, None)
+    merge(cast, run, 12, into=24)
+    add_tracks(cast, traffic([8], seed=1, prefix="late", start=NOON + 3 * DAY)[0])
+    assert sizes(filtered_run(cast, last_days=1)) == {"North": 8}
+
+
+def test_an_untimed_anchor_that_is_then_placed_counts_once(cast):
+    def untimed(tracks, kind):
+        tracks.samples["time"] = np.nan
+        return Tracks(
+            tracks.samples, tracks.offsets, tracks.object_ids, [{"kind": kind} if kind else {}] * len(tracks)
+        )
+
+    add_tracks(cast, untimed(traffic([12, 12])[0], "ferry"))
+    add_tracks(cast, untimed(traffic([3], seed=1, prefix="late")[0], None))
+    run = cluster_now(cast)
+    made = move_tracks(cast.owner, run, ships(run, 0, 1, 2, prefix="late"), cluster_of(run, 12).pk, None)
+    ferries = filtered_run(cast, attributes={"kind": ["ferry"]})
+    cast.dataset.tracks.update(attributes={"kind": "ferry"})
+    work(place_new_tracks(cast.owner, ferries))
+    assert cluster_of(ferries, 0, "late").number == made.cluster.number

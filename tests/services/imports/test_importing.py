@@ -3,16 +3,13 @@ import json
 from datetime import UTC, datetime
 
 import numpy as np
-import pytest
 from django.contrib.gis.geos import Polygon
-from django.core.files.base import ContentFile
 from django.db import connection
 
 from clustering.actions.projects import create_dataset
-from clustering.actions.uploads import clean_again, remove_upload, upload_file
-from clustering.formats.options import ReadOptions
+from clustering.actions.uploads import clean_again, remove_upload
 from clustering.models import Track
-from clustering.services.imports.rebuilding import PendingRows
+from clustering.services.imports.pending_rows import PendingRows
 from clustering.services.imports.track_store import TrackRow
 from clustering.tracks.arrays import Tracks
 from clustering.tracks.cleaning.options import CleaningOptions
@@ -59,8 +56,8 @@ def test_batches_come_back_from_disk_as_they_were():
     rest = ("Ærø", datetime(1851, 6, 25, 0, 0, 0, 250_000, UTC), None, 2, 0.1, b"\0line", b"\xffsamples")
     track = TrackRow("key", "digest", {"kind": "storm"}, ["upload"], rest)
     batches = [
-        PendingRows(["key"], [track], [("key", b"\1", b"\0")], {7: b"\2"}),
-        PendingRows(["gone"], [], [], {}),
+        PendingRows([track], [3], [("key", b"\1", b"\0", -np.inf, 1.5)], {7: b"\2"}, {4: {"a": "b"}}),
+        PendingRows([], [], [], {}, {}),
     ]
     spool = io.BytesIO()
     for batch in batches:
@@ -85,33 +82,6 @@ def test_objects_from_files_of_one_name_get_ids_that_differ_and_last(cast):
     work(remove_upload(cast.owner, cast.dataset.uploads.first()))
     work(clean_again(cast.owner, cast.dataset, CleaningOptions(as_is=True)))
     assert names_by_longitude(cast) == {5: "export.csv (2)", 6: "export.csv (3)"}
-
-
-def upload_with(cast, content, expected="done", **options):
-    file = ContentFile(content, "a.csv")
-    return work(
-        upload_file(cast.owner, cast.dataset, file, ReadOptions(**options), CleaningOptions()), expected
-    )
-
-
-def test_answers_about_columns_are_inherited_only_by_files_with_the_same_columns(cast):
-    upload_with(cast, walk(4, "time,lon,lat"), axes="swapped")
-    upload_with(cast, walk(5, "time,latitude,longitude"))
-    upload_with(cast, walk(6, "time,lon,lat"))
-    upload_with(cast, walk(7), axes=None)
-    upload_with(cast, walk(8))
-    assert sorted(names_by_longitude(cast)) == [4, 5, 6, 7, 8]
-    swapped = {"axes": "swapped"}
-    assert [upload.read_options for upload in cast.dataset.uploads.all()] == [swapped, {}, swapped, {}, {}]
-
-
-@pytest.mark.parametrize(
-    "content", [walk(120), b"time,lat,lon\n07/09/2021 10:00,4,52\n"], ids=["no positions", "question"]
-)
-def test_a_failure_names_the_inherited_answers(cast, content):
-    upload_with(cast, walk(4, "time,lon,lat"), axes="swapped", timezone="Europe/Paris")
-    message = upload_with(cast, content, "failed").message
-    assert message.endswith("Read with the dataset's earlier answers: timezone Europe/Paris, axes swapped.")
 
 
 def test_the_database_plans_for_a_new_dataset_and_run_at_their_real_size(clustered):

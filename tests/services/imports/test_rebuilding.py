@@ -16,6 +16,7 @@ from clustering.actions.uploads import clean_again, import_again, remove_upload
 from clustering.formats.options import ReadOptions
 from clustering.models import Dataset, RawPositions, Upload
 from clustering.services.imports import importing, rebuilding
+from clustering.services.imports.pending_rows import PendingRows
 from clustering.services.imports.previews import expire_previews
 from clustering.tracks.arrays import Tracks
 from clustering.tracks.cleaning.options import CleaningOptions
@@ -195,7 +196,7 @@ def test_cancelling_stops_an_import_between_batches_and_stores_nothing(cast, mon
         if len(batches) == 3:
             cancel_job(cast.owner, job)
 
-    monkeypatch.setattr(rebuilding.PendingRows, "write", cancel_in_the_third_batch)
+    monkeypatch.setattr(PendingRows, "write", cancel_in_the_third_batch)
     work(job, "cancelled")
     assert (batches, current(cast), job.upload.raw_positions.count()) == ([0, 0.2, 0.4], [], 0)
 

@@ -40,7 +40,7 @@ def test_every_row_is_accounted_for_and_times_rise(seed, as_is):
     assert not as_is or built.tracks.object_ids == list("abcdef")
     for i in range(len(built.tracks)):
         time = built.tracks[i]["time"]
-        assert (np.diff(time[~np.isnan(time)]) > 0).all()
+        assert (np.diff(time[~np.isnan(time)]) >= 0).all()
 
 
 @pytest.mark.parametrize("seed", range(15))

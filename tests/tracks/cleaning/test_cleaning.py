@@ -38,11 +38,11 @@ def test_a_walker_who_boards_a_train_loses_nothing():
     assert sizes(build(journey((20000, 1.4), (200, 40), (3000, 1.4j), noise=2))) == [2321]
 
 
-def test_positions_repeated_by_a_receiver_are_not_jumps():
+def test_positions_repeated_by_a_receiver_are_stale_and_not_jumps():
     samples = journey((600, 230), every=1)
     for field in ("lat", "lon"):
         samples[field] = samples[field][np.arange(601) // 8 * 8]
-    assert sizes(build(samples)) == [601]
+    assert (sizes(built := build(samples)), set_aside(built)) == ([76], {"stale": 525})
 
 
 def test_a_long_stretch_elsewhere_becomes_its_own_track():
@@ -125,7 +125,8 @@ def test_a_second_source_along_most_of_a_flight_is_not_taken_for_its_speed(secon
     other["time"] += seconds
     other["lat"] += degrees
     built = build(np.concatenate([samples, other]))
-    assert built.tracks.samples.tobytes() == samples.tobytes()
+    assert built.tracks[0].tobytes() == samples.tobytes()
+    assert sizes(built)[1:] == [len(other)] * degrees
 
 
 def test_a_satellite_is_not_too_fast():

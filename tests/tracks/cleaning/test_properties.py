@@ -1,4 +1,4 @@
-"""What holds for any positions. `MORE_EXAMPLES=50 pytest tests/tracks/test_properties.py` looks much harder."""
+"""What holds for any positions. `MORE_EXAMPLES=50 pytest tests/tracks/cleaning.py` looks much harder."""
 
 from dataclasses import replace
 
@@ -79,12 +79,14 @@ def test_every_row_is_in_one_track_or_set_aside(one, other, later, options):
     for index in range(len(built.tracks)):
         times = built.tracks[index]["time"]
         assert len(times) >= (1 if options.as_is else options.min_positions)
-        assert (np.diff(times[~np.isnan(times)]) > 0).all()
+        assert (np.diff(times[~np.isnan(times)]) >= 0).all()
 
 
 @examples(40)
 @given(recordings(), cleanings, st.integers(0, 2**32))
 def test_neither_the_order_of_timed_rows_nor_their_split_into_files_changes_the_paths(samples, options, seed):
+    # Only rows that share a time keep their order in the file.
+    samples = samples[np.unique(samples["time"], return_index=True)[1]]
     shuffled = np.random.default_rng(seed).permutation(samples)
     expected = build_tracks([upload(a=samples)], options)
     assert contents(build_tracks([upload(a=shuffled)], options)) == contents(expected)

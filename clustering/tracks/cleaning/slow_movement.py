@@ -1,0 +1,99 @@
+"""Real movement that the thresholds would take for a stop: a hike between two drives, or a buoy's drift."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from clustering.tracks.arrays import Array
+from clustering.tracks.cleaning.motion import Motion, Thresholds
+from clustering.tracks.cleaning.stops import still_steps
+from clustering.tracks.spans import covered, spans_of
+
+# An object is under way where four legs in a row, of one of these durations, are this fast and long, and hardly turn.
+LEG_SECONDS, WALKING_PACE, SHORTEST_LEG_M, STRAIGHTNESS = (5, 30), 0.4, 10, 0.7
+# Noise does not keep that up for so many seconds.
+SUSTAINED_S = 20
+# Arriving and leaving account for two stop radii of the way that is made within a stop.
+WAY_RADII = 3
+# No ship swings further at anchor.
+WIDEST_STOP_M = 1000
+# A steady span is cut into this many parts, and needs this many metres to stand out from a receiver's wandering.
+STEADY_PARTS, STEADY_M, STEADY_STRAIGHTNESS = 8, 30, 0.6
+
+
+def without_slow_movement(motion: Motion, thresholds: Thresholds, still: Array) -> Array:
+    """The mask `still`, less the steps that show movement."""
+    if not still.any():
+        return still
+    still = _without_walks(motion, thresholds, still)
+    starts, ends = spans_of(still)
+    if len(starts):
+        radii = thresholds.stop_radius[motion.recording[starts]]
+        creeps = motion.reach(starts - 1, ends) > np.maximum(WIDEST_STOP_M, WAY_RADII * radii)
+        creeps |= is_steady(motion, starts - 1, ends)
+        for start, end in zip(starts[creeps].tolist(), ends[creeps].tolist(), strict=True):
+            own = motion.recording[start]
+            scales = 60 * thresholds.stop_minutes[own], thresholds.stop_radius[own]
+            still[start:end] = _rests(motion, slice(start - 1, end), *scales)
+    return still
+
+
+def is_steady(motion: Motion, starts: Array, ends: Array) -> Array:
+    """Whether each span makes headway all along, and mostly in one direction, however slowly."""
+    # The ends are left out, where a stop has its arrival and its departure.
+    marks = starts + np.arange(1, STEADY_PARTS + 2)[:, None] * (ends - 1 - starts) // (STEADY_PARTS + 2)
+    parts = np.array([motion.between(these, those) for these, those in pairwise(marks)])
+    net = motion.between(marks[0], marks[-1])
+    steady: Array = (net >= STEADY_M) & (net >= STEADY_STRAIGHTNESS * parts.sum(axis=0))
+    steady &= 4 * STEADY_PARTS * parts.min(axis=0) >= net
+    return steady
+
+
+def _without_walks(motion: Motion, thresholds: Thresholds, still: Array) -> Array:
+    """Where an object makes way within a stop, only the rests that are long enough by themselves stay."""
+    under_way, clock = np.zeros_like(still), motion.clock
+    tried = np.flatnonzero(still & (motion.metres > WALKING_PACE * motion.seconds))
+    for seconds in LEG_SECONDS:
+        under_way[tried[_is_under_way(motion, tried, seconds)]] = True
+    starts, ends = spans_of(under_way)
+    is_sustained = clock[ends - 1] - clock[starts - 1] >= SUSTAINED_S
+    under_way = covered(starts[is_sustained], ends[is_sustained], len(still))
+
+    starts, ends = spans_of(still)
+    owners = motion.recording[starts]
+    walked = np.add.reduceat(motion.metres * under_way, starts) > WAY_RADII * thresholds.stop_radius[owners]
+    in_walk = covered(starts[walked], ends[walked], len(still))
+    starts, ends = spans_of(in_walk & ~under_way)
+    is_rest = clock[ends - 1] - clock[starts - 1] >= 30 * thresholds.stop_minutes[motion.recording[starts]]
+    found: Array = still & ~in_walk | covered(starts[is_rest], ends[is_rest], len(still))
+    return found
+
+
+def _is_under_way(motion: Motion, rows: Array, seconds: int) -> Array:
+    clock, owners, marks = motion.milliseconds, motion.recording[rows], [rows]
+    for _ in range(2):
+        earlier = clock.searchsorted(clock[marks[0]] - 1000 * seconds, "right") - 1
+        later = clock.searchsorted(clock[marks[-1]] + 1000 * seconds)
+        marks = [
+            np.maximum(earlier, motion.starts[owners]),
+            *marks,
+            np.minimum(later, motion.ends[owners] - 1),
+        ]
+    legs = np.array([motion.between(these, those) for these, those in pairwise(marks)])
+    least = np.maximum(SHORTEST_LEG_M, WALKING_PACE * np.diff(motion.clock[np.array(marks)], axis=0))
+    chords = sum(motion.between(these, those) for these, those in zip(marks, marks[2:], strict=False))
+    found: Array = (legs >= least).all(axis=0) & (chords >= STRAIGHTNESS * (legs[1:] + legs[:-1]).sum(axis=0))
+    return found
+
+
+def _rests(motion: Motion, rows: slice, seconds: float, radius: float) -> Array:
+    """A creeping span's still steps, on the time scale at which it mostly moves in strides of several radii."""
+    clock, points = motion.clock[rows], motion.points[rows]
+    while seconds < (clock[-1] - clock[0]) / 2:
+        marks = clock.searchsorted(np.arange(clock[0], clock[-1], seconds))
+        strides = np.linalg.norm(np.diff(points[marks], axis=0), axis=1)
+        if strides[strides > WAY_RADII * radius].sum() > strides.sum() / 2:
+            alone = Motion(points, clock, first := np.arange(len(clock)) == 0, np.ones(1, bool))
+            return still_steps(alone, first, np.array([seconds]), np.array([radius]))[1:]
+        seconds *= 2
+    return np.zeros(len(clock) - 1, bool)
