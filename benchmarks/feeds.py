@@ -42,9 +42,8 @@ def time_feed(folder, days):
             job = site.upload(dataset, path)
             seconds.append(sum(stage["seconds"] for stage in job["stages"]))
         print(job["message"])
-        print(
-            f"day 1: {seconds[0]:.2f} s; days 2 to 8: {median(seconds[1:8]):.2f} s; the last 7: {median(seconds[-7:]):.2f} s"
-        )
+        early, late = median(seconds[1:8]), median(seconds[-7:])
+        print(f"day 1: {seconds[0]:.2f} s; days 2 to 8: {early:.2f} s; the last 7: {late:.2f} s")
 
 
 def time_small_files(folder):

@@ -73,6 +73,8 @@ class MemberReader:
                         source.recall.get(schema.layout_key, {}).get("encoding") == encoding
                         for _, schema in found
                     ):
+                        for _, schema in found:
+                            schema.inherited.append("encoding")
                         return found
             raise
 

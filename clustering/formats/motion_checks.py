@@ -19,12 +19,14 @@ CHECKED_ROWS, FEWEST_STEPS = 30_000, 15
 # Headway is measured over so many steps, which two, three or four sources that take turns all divide.
 STRIDE = 12
 # In m/s: faster than a satellite, slower than a glacier, and slower than whatever counts time from its own start.
-ABSURDLY_FAST, ABSURDLY_SLOW, SLOW_FOR_A_COUNTER = 10_000, 1e-4, 0.05
-# A step shows the speed if it is this long, takes at most this long, and its two reported speeds differ this little.
-SHORTEST_STEP_M, LONGEST_STEP_S, STEADY = 20, 900, 0.15
-# A unit fits if the speeds are within these factors of the positions', which cut corners.
-KEPT_UNIT, OTHER_UNIT = (0.7, 1.45), (0.95, 1.09)
-HOUR_S = 3600
+ABSURDLY_FAST, ABSURDLY_SLOW, SLOW_FOR_A_COUNTER = 10_000, 1e-4, 0.4
+# A step shows the speed if it is this long, and its two reported speeds differ this little.
+SHORTEST_STEP_M, STEADY = 20, 0.15
+# Reported speeds over the positions' speeds: what leaves a unit in place, what fits another, and what is tight.
+KEPT_UNIT, OTHER_UNIT, TIGHT = (0.7, 1.45), (0.93, 1.07), 1.15
+# A winding or halting way is longer than the straight line, but not this many times within so many seconds.
+BRIEF_S, BEYOND_WINDING = 30, 1.7
+HOUR_S, NOISE_M = 3600, 10
 
 
 class _Steps:
@@ -57,7 +59,7 @@ def check_motion(positions: Positions, plan: Plan) -> None:
         _check_clock_change(positions, plan.schema.file)
     if plan.schema.adjustable:
         _check_times(steps, plan)
-        if (column := plan.column("speed")) and not (plan.options.speed_unit or name_and_unit(column)[1]):
+        if (column := plan.column("speed")) and not plan.options.speed_unit:
             _check_speed_unit(steps, positions, plan, column)
 
 
@@ -71,7 +73,9 @@ def _check_times(steps: _Steps, plan: Plan) -> None:
     speed = float(np.median(metres[leads] / np.abs(seconds[leads])))
     question = f"By column {column!r}, the objects in {plan.schema.file} would move at {speed:.2g} m/s."
     is_number = plan.times_are_numbers and not plan.time_unit
-    is_counter = np.nanmax(steps.samples["time"]) < 365 * DAY_S
+    # Slow things are logged by the minute or hour, where milliseconds come in steps such as 200 or 1,000.
+    tick = np.median(np.abs(seconds[leads])) / STRIDE
+    is_counter = np.nanmax(steps.samples["time"]) < 365 * DAY_S and tick >= 20 and tick % 60 > 1
     if is_number and not (SLOW_FOR_A_COUNTER if is_counter else ABSURDLY_SLOW) < speed < ABSURDLY_FAST:
         raise QuestionError(
             f"{question} What do its numbers count?", "time_unit", [*PER_SECOND, "excel-days"]
@@ -86,26 +90,33 @@ def _check_times(steps: _Steps, plan: Plan) -> None:
 
 
 def _check_speed_unit(steps: _Steps, positions: Positions, plan: Plan, column: str) -> None:
-    schema, reported, ratios = plan.schema, steps.samples["speed"].astype(float), np.empty(0)
+    schema, reported = plan.schema, steps.samples["speed"].astype(float)
+    ratios, interval = np.empty(0), 0.0
     # Fixes that are close together are compared over more steps.
     for stride in (1, 4, 16, 64):
         (metres, seconds), these, those = steps.over(stride), reported[stride:], reported[:-stride]
-        shows = (metres > SHORTEST_STEP_M) & (np.abs(seconds) >= 2) & (np.abs(seconds) <= LONGEST_STEP_S)
-        shows &= np.abs(these - those) < STEADY * these
+        shows = (metres > SHORTEST_STEP_M) & (np.abs(seconds) >= 2) & (np.abs(these - those) < STEADY * these)
         if shows.sum() >= max(FEWEST_STEPS, 2 * len(ratios)):
             ratios = ((these + those) / 2 * np.abs(seconds))[shows] / metres[shows]
+            interval = float(np.median(np.abs(seconds[shows])))
     if not len(ratios):
         return
-    low, ratio, high = np.quantile(ratios, [0.25, 0.5, 0.75])
-    if high > KEPT_UNIT[0] and low < KEPT_UNIT[1]:
+    low, ratio, high = np.quantile(ratios, [0.1, 0.5, 0.9])
+    is_tight = high < TIGHT * low
+    is_too_fast = low > (KEPT_UNIT[1] if is_tight else BEYOND_WINDING if interval <= BRIEF_S else np.inf)
+    if not (is_too_fast or high < KEPT_UNIT[0]):
         return
     factors = {unit: IN_SI[unit] / IN_SI[schema.speed_unit] for unit in get_args(SpeedUnit)}
     fitting = [unit for unit, factor in factors.items() if OTHER_UNIT[0] < ratio * factor < OTHER_UNIT[1]]
-    if not fitting or high > 1.25 * low:
+    if not fitting or name_and_unit(column)[1] or (is_too_fast and high > TIGHT**2 * low):
         question = (
             f"As {schema.speed_unit}, {column!r} in {schema.file} is {ratio:.2g} times the positions' speed."
         )
-        raise QuestionError(f"{question} Which unit is it in?", "speed_unit", get_args(SpeedUnit))
+        raise QuestionError(
+            f"{question} Which unit is it in? If none, set the speed column to none.",
+            "speed_unit",
+            get_args(SpeedUnit),
+        )
     schema.speed_unit = min(fitting, key=lambda unit: abs(ratio * factors[unit] - 1))
     for rows in windows(positions.samples):
         positions.samples["speed"][rows] *= factors[schema.speed_unit]
@@ -123,14 +134,14 @@ def _check_clock_change(positions: Positions, file: str) -> None:
         nights.append(rows.start + np.flatnonzero((hours % (7 * 24) < 7) & (positions.faults[rows] == 0)))
     steps = _Steps(positions, np.concatenate(nights))
     metres, seconds = steps.over(1)
-    falls = np.flatnonzero((seconds < -HOUR_S / 2) & (seconds >= -HOUR_S))
+    falls = np.flatnonzero((seconds <= -HOUR_S / 2) & (seconds >= -HOUR_S))
     for fall in falls[changes(steps.objects[falls])][:100]:
         own = slice(*steps.objects.searchsorted(steps.objects[fall] + np.arange(2)) - [0, 1])
         usual = np.median(metres[own])
         if (
             np.count_nonzero(seconds[own] < 0) == 1
-            and usual > SHORTEST_STEP_M / 4
-            and metres[fall] < 3 * usual
+            and usual > 0
+            and metres[fall] < 3 * usual + NOISE_M
             and (seconds[own] > 0).sum() > 3
         ):
             question = f"The times of {file} go back by an hour, as local times do when summer time ends."

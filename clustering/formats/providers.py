@@ -201,12 +201,14 @@ UNKNOWN = Layout("")
 
 # Columns in which a provider marks bad fixes, in any table, and the values that do. The first pattern that fits
 # any column wins: Movebank's "visible" already sums up its outlier marks and their exceptions.
-_NO, _YES = ("false", "f", "0", "no", "n"), ("true", "t", "1", "yes", "y")
+_NO, _YES = ("false", "f", "0", "0.0", "no", "n"), ("true", "t", "1", "1.0", "yes", "y")
+_NO_FIX = ("v", "void", "invalid", "nofix", "no fix", "no_fix", "no sats")
 FLAGS = {
-    "visible": ("false",),
-    "(is|fix|gps|gpsfix|position|location)?valid(fix|ity)?": (*_NO, "v", "invalid", "nofix", "no fix"),
-    "(manually|algorithm|import)markedoutlier|(is)?invalid": _YES,
-    "(gps|fix|gpsfix)(status|type)|(gps)?fix": ("v", "void", "invalid", "nofix", "no fix", "no_fix"),
+    "visible": _NO,
+    "(is|fix|gps|gpsfix|position|location)?valid(fix|ity)?": (*_NO, *_NO_FIX),
+    "(manually|algorithm|import)markedoutlier|(is)?(invalid|outlier)": _YES,
+    "(gps)?fix(quality|type)": ("0", *_NO_FIX),
+    "(gps|fix|gpsfix)status|(gps)?fix": _NO_FIX,
 }
 # JSON lists whose entries are bare lists, by the key that they are under and one beside it.
 UNNAMED_FIELDS = {

@@ -15,7 +15,12 @@ def move_answers(apps: Any, _: Any) -> None:
         dataset.cleaning_answers = [{"upload": None, "options": dataset.cleaning_options}]
         dataset.save(update_fields=["cleaning_answers"])
     for upload in apps.get_model("clustering", "Upload").objects.iterator():
-        upload.understood = [table | {"answers": upload.read_options} for table in upload.understood]
+        # An answer that the file only inherited, perhaps from another layout, was named in its report.
+        notes = [note for note in (upload.report or {}).get("notes", []) if "earlier answers" in note]
+        inherited = [name for name in upload.read_options if any(f" {name} " in note for note in notes)]
+        upload.understood = [
+            table | {"answers": upload.read_options, "inherited": inherited} for table in upload.understood
+        ]
         upload.save(update_fields=["understood"])
 
 

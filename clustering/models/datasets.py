@@ -44,15 +44,20 @@ class Dataset(Owned):
         return self.uploads.filter(imported=True).values_list("read_options", flat=True).last() or {}
 
     def recall(self, upload: "Upload | None" = None) -> Recall:
-        """For each layout, the answers that its newest file was read with. An upload that is read again has its own."""
-        uploads = self.uploads.filter(imported=True)
-        if upload and upload.imported:
-            uploads = uploads.filter(pk=upload.pk)
-        return {
-            layout_key(table["format"], table["available_columns"], table["adjustable"]): table["answers"]
-            for tables in uploads.values_list("understood", flat=True)
-            for table in tables
-        }
+        """By layout, the answers that its remaining uploads were given. One that is read again has its own."""
+        uploads, is_again = self.uploads.filter(imported=True), bool(upload and upload.imported)
+        recall: dict[str, dict[str, Any]] = {}
+        for tables in (uploads.filter(pk=upload.pk) if upload and is_again else uploads).values_list(
+            "understood", flat=True
+        ):
+            for table in tables:
+                earlier = recall.get(
+                    key := layout_key(table["format"], table["available_columns"], table["adjustable"]), {}
+                )
+                inherited = () if is_again else table["inherited"]
+                given = {name: value for name, value in table["answers"].items() if name not in inherited}
+                recall[key] = given | {name: earlier[name] for name in inherited if name in earlier}
+        return recall
 
 
 def upload_path(upload: "Upload", filename: str) -> str:

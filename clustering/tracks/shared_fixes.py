@@ -10,16 +10,20 @@ from clustering.tracks.positions import Positions
 from clustering.tracks.spans import changes, groups_of, latest
 
 # Two objects may meet, or be parked together. One object shares so many places, and half its fixes meanwhile.
-FEWEST_PLACES = 3
+FEWEST_PLACES, DECIMALS = 3, 4
+# At rest it has to share this many fixes to the last digit.
+FEWEST_AT_REST = 10
 
 
 def join_objects(sources: Sequence[Positions], settled: Sequence[Positions] = ()) -> list[Positions]:
-    """The sources, with each such object under the key and name of a `settled` one, or else of the earliest."""
+    """The sources, with each such object under the key of a `settled` one, or else of the earliest."""
     everything = [*settled, *sources]
-    names = {label.key: label.object_id for source in everything for label in source.labels if label.is_local}
-    if len(names) < 2:
+    keys = list(
+        dict.fromkeys(label.key for source in everything for label in source.labels if label.is_local)
+    )
+    if len(keys) < 2:
         return list(sources)
-    keys, numbers = list(names), {key: number for number, key in enumerate(names)}
+    numbers = {key: number for number, key in enumerate(keys)}
     before = np.concatenate(
         [
             np.array([numbers.get(label.key, -1) for label in each.labels], np.int32)[each.label_of]
@@ -37,7 +41,7 @@ def join_objects(sources: Sequence[Positions], settled: Sequence[Positions] = ()
             source.label_of.astype(np.int64) << 32 | owners[own] + 1, return_inverse=True
         )
         labels = [
-            label._replace(key=keys[owner], object_id=names[keys[owner]]) if owner >= 0 else label
+            label._replace(key=keys[owner]) if owner >= 0 else label
             for label, owner in (
                 (source.labels[pair >> 32], (pair & 0xFFFFFFFF) - 1) for pair in pairs.tolist()
             )
@@ -57,6 +61,11 @@ def _joined_owners(sources: Sequence[Positions], owners: Array, fixed: int) -> A
     starts = np.full(owners.max() + 1, np.inf)
     np.minimum.at(starts, owners[rows], np.where(rows < fixed, -np.inf, time[rows]))
     ranks = starts.argsort(kind="stable").argsort()
+    ends = np.array([[np.inf], [-np.inf]]).repeat(len(starts), axis=1)
+    np.minimum.at(ends[0], owners[rows], time[rows])
+    np.maximum.at(ends[1], owners[rows], time[rows])
+    # Exports may differ in their decimals.
+    exact, lat, lon = lat + 1j * lon, lat.round(DECIMALS), lon.round(DECIMALS)
     # Sorting by one number finds the few rows that could be shared, far faster than sorting by three.
     sums = time[rows] + 1e5 * lat[rows] + np.pi * 1e5 * lon[rows]
     order = sums.argsort()
@@ -74,11 +83,13 @@ def _joined_owners(sources: Sequence[Positions], owners: Array, fixed: int) -> A
     for group in groups_of(ranks[owners[rows]]):
         own, real = rows_of[owners[rows[group[0]]]], []
         for pair in (group[each] for each in groups_of(joined[twins[group]])):
-            shared = rows[pair]
+            shared, others = rows[pair], owners[twins[pair]]
             meanwhile = np.count_nonzero(
-                (time[own] >= time[shared].min()) & (time[own] <= time[shared].max())
+                (time[own] >= ends[0, others].min()) & (time[own] <= ends[1, others].max())
             )
-            if len(np.unique(lat[shared] + 1j * lon[shared])) >= FEWEST_PLACES and 2 * len(pair) >= meanwhile:
+            is_enough = len(np.unique(lat[shared] + 1j * lon[shared])) >= FEWEST_PLACES
+            is_enough |= int(np.count_nonzero(exact[shared] == exact[twins[pair]])) >= FEWEST_AT_REST
+            if is_enough and 2 * len(pair) >= meanwhile:
                 real.append(pair)
         if real:
             # A file that bridges two settled objects gives each the rows on its side, so that nothing is doubled.

@@ -15,7 +15,9 @@ from clustering.tracks.reasons import Reason
 
 
 def zone_in_cell(text: str) -> str | None:
-    """For a name, an offset, or a number of hours ahead of UTC. Minutes are not taken, since their sign varies."""
+    """For a name, an offset, or hours or seconds ahead of UTC. Minutes are not taken, since their sign varies."""
+    if re.fullmatch(r"[-+]?[1-9]\d{3,4}", text) and int(text) % 1800 == 0:
+        return zone_named(f"{int(text) / 3600:+}")
     if text.casefold() in ZONE_HOURS:
         return zone_named(f"{ZONE_HOURS[text.casefold()]:+}")
     return (

@@ -14,7 +14,7 @@ from clustering.formats.table import visible_columns
 
 _OBJECTS = (
     "vehicle vessel ship boat aircraft plane individual animal bird taxi cab bus car truck object "
-    "user person driver storm drone buoy float"
+    "user person driver storm drone buoy float ring"
 )
 _DEVICES = "device tag collar tracker unit sensor platform asset entity agent"
 _TRIPS = "trip track trajectory traj flight voyage journey ride trace activity"

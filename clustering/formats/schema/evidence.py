@@ -82,7 +82,8 @@ def seconds_of_minutes(rows: pl.DataFrame) -> set[str]:
     """Columns named like a time that hold the second of the minute, or one of AIS's four codes after 59."""
     columns = visible_columns(rows)
     named = [column for column in columns if candidates("time", [column])]
-    if len(named) < 2 and not any(map(is_sure_id, columns)):
+    ships = [*filter(is_sure_id, columns)][:1]
+    if len(named) < 2 and not ships:
         return set()
     counts = {column: filled(rows[column]).n_unique() for column in named}
     small = {
@@ -91,5 +92,14 @@ def seconds_of_minutes(rows: pl.DataFrame) -> set[str]:
         if counts[column] and filled(rows[column]).str.contains(r"^([0-5]?\d|6[0-3])$").all()
     }
     finest = max((counts[column] for column in named if column not in small), default=0)
-    # A count from the start takes each value once, and a second of the minute comes round again.
-    return {column for column in small if counts[column] <= len(rows) / 3 or counts[column] <= finest}
+
+    def comes_round(column: str) -> bool:
+        """A count from the start does not."""
+        steps = rows.select(pl.lit(parse_numbers(rows[column])).alias("\0"), *ships).select(
+            pl.first().diff().over(ships)
+        )
+        return bool((steps.to_series() < 0).any() and (steps.to_series() > 0).any())
+
+    return {
+        each for each in small if counts[each] <= max(len(rows) / 3, finest) or (ships and comes_round(each))
+    }

@@ -21,6 +21,7 @@ CHECKED_ROWS = 50_000
 # What programs call a track that nobody named. It says nothing about objects in other files.
 _UNNAMED = r"(?i)^(new |my )?(track|route|path|line|activity|untitled|active log)[\s#_-]*\d*$"
 _PLACEHOLDER = r"(?i)^(0+|-1|-9+|unk|unknown|undefined|unassigned|unnamed|default|not ?set|tbd|x+)$"
+_AIRCRAFT_TYPE = r"^[A-Z]{1,2}\d{2,3}[A-Z]?$"
 # In degrees: about 30 m, which is more than a receiver's noise.
 NOISE = 0.0003
 
@@ -88,6 +89,15 @@ class _Path:
         is_seldom = 0 < switches.sum() < len(switches) / 5
         return bool(is_seldom and np.median(self.steps[switches]) > 5 * np.median(self.steps[~switches]) > 0)
 
+    def zigzags(self) -> bool:
+        """Whether a dozen steps in a row hardly get further than one, though they are more than noise."""
+        if len(self.steps) <= 2 * 12:
+            return False
+        return bool(
+            (step := np.median(self.steps)) > NOISE
+            and np.median(np.abs(self.places[12:] - self.places[:-12])) < 2 * step
+        )
+
     def is_in_several_places_at_once(self) -> bool:
         """Rows that share a time only because the clock is coarse lead from one moment to the next instead."""
         starts, _ = bounds(changes(self.seconds))
@@ -118,18 +128,17 @@ def _better_id(plan: Plan, rows: pl.DataFrame, column: str) -> str | None:
     path = _Path(plan, rows)
     if found := [other for other in rivals if path.takes_turns(other)]:
         return candidates("id", found)[0]
+    # A tag moves from bird to bird, and A320 is a type.
+    may_be_shared = is_device_id(column) or (
+        plain(column) == "aircraft" and as_text(rows[column]).str.contains(_AIRCRAFT_TYPE).all()
+    )
     doubts = [
         other
         for other in rivals
-        if is_device_id(column) and other != plan.column("trip") and path.leaps_between(other)
+        if may_be_shared and other != plan.column("trip") and path.leaps_between(other)
     ]
-    # In a zigzag, two steps in a row hardly get further than one.
-    if len(path.steps) > 2 and np.median(np.abs(path.places[2:] - path.places[:-2])) < 1.2 * np.median(
-        path.steps
-    ):
-        doubts += [
-            other for other in others if np.median(path.steps) > NOISE and path.takes_turns(other, np.median)
-        ]
+    if path.zigzags():
+        doubts += [other for other in others if path.takes_turns(other, np.median)]
     if doubts:
         question = (
             f"In {plan.schema.file}, what {column!r} calls one object leaps whenever {doubts[0]!r} changes."
@@ -172,7 +181,7 @@ def _ask_if_several(plan: Plan, rows: pl.DataFrame) -> None:
         question = f"The values of {found[0]!r} in {file} take turns, as several objects would."
         choices = list(dict.fromkeys([*found, *others, NO_COLUMN]))
         raise QuestionError(f"{question} Which column names the object?", "id_column", choices)
-    if is_several:
+    if is_several or path.zigzags():
         plan.schema.notes.append(
             "No column tells objects apart, so those that move at once were told apart by place."
         )

@@ -119,7 +119,9 @@ def _flags(first: pl.DataFrame) -> dict[str, tuple[str, ...]]:
                 for each in named
                 if not as_text(first[each]).str.to_lowercase().is_in(bad).all(ignore_nulls=False)
             }
-    return {}
+    # NMEA's own words, under a name that may mean anything.
+    statuses = (column for column in visible_columns(first) if plain(column) == "status")
+    return {column: ("v",) for column in statuses if set(filled(first[column]).unique()) == {"A", "V"}}
 
 
 def _coordinate_unit(plan: Plan, glance: pl.DataFrame) -> Any:

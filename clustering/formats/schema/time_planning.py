@@ -31,7 +31,7 @@ def plan_times(plan: Plan, table: Table, head: pl.DataFrame, glance: pl.DataFram
     _settle_columns(plan, glance)
     times = plan.times(glance)
     if not (plan.time_format or plan.time_unit) and times is not None:
-        plan.time_format = _ordinal_format(plan, filled(times))
+        plan.time_format = _ordinal_format(filled(times))
     if not plan.time_format:
         plan.schema.day_order = _day_order(plan, glance, table)
     _settle_zone(plan, glance)
@@ -57,11 +57,10 @@ def _find_time_by_values(plan: Plan, head: pl.DataFrame) -> None:
         plan.roles["time"] = found
 
 
-def _ordinal_format(plan: Plan, times: pl.Series) -> str | None:
+def _ordinal_format(times: pl.Series) -> str | None:
     """For dates that are a year and its day, as in 2019344. A count of seconds would run past day 366."""
-    is_date = "date" in plan.roles or "date" in plain(plan.column("time") or "")
     for clock, codes in (("", ""), (r" \d\d:\d\d", " %H:%M"), (r" \d\d:\d\d:\d\d", " %H:%M:%S")):
-        if is_date and len(times) and times.str.contains(rf"^(19|20)\d\d([0-2]\d\d|3[0-6]\d){clock}$").all():
+        if len(times) and times.str.contains(rf"^(19|20)\d\d([0-2]\d\d|3[0-6]\d){clock}$").all():
             return f"%Y%j{codes}"
     return None
 
@@ -156,7 +155,7 @@ def _settle_columns(plan: Plan, glance: pl.DataFrame) -> None:
             "date_column",
             [column for column in visible_columns(glance) if column != time],
         )
-    if not (options.time_unit or options.time_format) and len(values):
+    if not (options.time_unit or options.time_format or _ordinal_format(values)) and len(values):
         numbers = parse_numbers(values, decimal_comma=plan.decimal_comma).drop_nulls()
         if len(numbers) > len(values) / 2:
             plan.times_are_numbers = not values.str.contains(COMPACT).all()
@@ -202,21 +201,26 @@ def _settle_zone(plan: Plan, glance: pl.DataFrame) -> None:
         if named := named_zone(column):
             (plan.zone, plan.zone_offset), plan.zone_is_assumed = named, False
             return
-        if not plan.layout.timezone and (found := _zone_column(plan, glance)):
-            plan.zone_column, plan.zone_is_assumed = found, False
-            return
         if "local" in column.casefold():
-            return
+            break
         if not given and names_an_unknown_zone(column):
             times = plan.times(glance)
             if times is not None and parse_times(times, plan.schema.day_order, plan.time_unit)[1].any():
                 question = f"Which time zone does {column!r} in {plan.schema.file} mean?"
                 raise QuestionError(f"{question} Give a name such as Europe/London.", "timezone", [])
+    if not plan.layout.timezone and (found := _zone_column(plan, glance)):
+        plan.zone_column, plan.zone_is_assumed = found, False
+        plan.schema.notes.append(f"Times were read in the zone that column {found!r} gives.")
 
 
 def _zone_column(plan: Plan, glance: pl.DataFrame) -> str | None:
     """A column of zones or offsets, beside times that name none."""
     named = [column for column in plan.spare(glance) if re.fullmatch(_ZONE_NAMES, plain(column))]
+    named += [
+        each
+        for each in plan.spare(glance)
+        if plain(each) == "offset" and filled(glance[each]).str.contains(r"^[-+]\d\d:\d\d$").all()
+    ]
     if not named or (times := plan.times(glance)) is None:
         return None
     if not parse_times(times, plan.schema.day_order, plan.time_unit, plan.time_format)[1].any():

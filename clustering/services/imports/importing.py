@@ -28,6 +28,7 @@ from clustering.services.imports.track_store import (
     compress_quickly,
     delete_tracks,
     name_objects_apart,
+    rename_objects_of,
     replace_tracks,
 )
 from clustering.storage.bulk_rows import analyse, copy_rows
@@ -175,6 +176,8 @@ class _Change:
         # The planner's statistics matter while a dataset grows by leaps, and cost more than a small import.
         if not dataset.tracks.all()[10 * replacement.added :].exists():
             analyse(Track, replacement.added)
+        if self.asked.removed:
+            rename_objects_of(self.asked.removed)
         if has_local_names or dataset.tracks.filter(object_key__range=(LOCAL + "0", LOCAL + "g")).exists():
             name_objects_apart(dataset)
         self._store_reports(rebuild)

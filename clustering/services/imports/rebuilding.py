@@ -11,7 +11,7 @@ from django.db.models.functions import Length
 
 from clustering.models import Dataset, RawPositions
 from clustering.services.imports.pending_rows import PendingRows
-from clustering.services.imports.splicing import Splice, refreshed_attributes
+from clustering.services.imports.splicing import Splice, is_freed, refreshed_attributes
 from clustering.services.imports.surroundings import Part, Surroundings, stored_part, surroundings_of
 from clustering.services.imports.track_store import track_rows
 from clustering.tracks.arrays import Array, Tracks
@@ -238,7 +238,21 @@ class TrackRebuild:
         last_heard = max(
             (np.max(each, where=each < changed[0], initial=-np.inf) for each in moments.values()), default=0
         )
-        is_touched = [self.is_whole or new in batch.built.sources[i] for i in built]
+        gone = next((part for part in around.parts if part.upload_id == self.upload_id), None)
+        freed = np.concatenate(
+            [np.empty(0)]
+            + [
+                own[is_freed(before, batch.reasons[source], own, changed)]
+                for source, own in moments.items()
+                if gone and (before := parts[source].reasons) is not None
+            ]
+        )
+        is_touched = [
+            self.is_whole
+            or new in batch.built.sources[i]
+            or bool(((freed >= since) & (freed <= until)).any())
+            for i, (since, until) in built.items()
+        ]
         is_touched += [
             self.is_whole
             or own_id in track.upload_ids
@@ -254,7 +268,6 @@ class TrackRebuild:
             if before is not None and not self.is_whole:
                 reasons[:] = splice.reasons(before, reasons, own_moments, changed)
 
-        gone = next((part for part in around.parts if part.upload_id == self.upload_id), None)
         present = [parts[source] for source in moments]
         for track in around.tracks:
             if (gone or new >= 0) and overlap(track.period, changed):

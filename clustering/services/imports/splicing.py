@@ -42,6 +42,13 @@ class Splice(NamedTuple):
         return np.where(within(moments, self.periods), built, np.where(is_repeat, freed, stored))
 
 
+def is_freed(stored: Array, built: Array, moments: Array, changed: Period) -> Array:
+    """The mask of the rows that are kept now that the rows which they clashed with are gone."""
+    found: Array = np.isin(stored, (*_REPEATS, Reason.JUMP)) & (built == Reason.KEPT)
+    found &= (moments >= changed[0]) & (moments <= changed[1])
+    return found
+
+
 def refreshed_attributes(track: StoredTrack, gone: Part | None, parts: Sequence[Part]) -> dict[str, str]:
     """A track that stays loses the values that only the `gone` part gave it, and gains those that it lacks."""
     offered = [_labels_during(part, track.period) for part in parts]

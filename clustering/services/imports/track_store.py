@@ -12,7 +12,7 @@ from django.db import connection
 from django.db.models import F, Max, Min, Q
 from django.utils import timezone
 
-from clustering.models import Dataset, Job, Membership, Run, Series, Stage, Track
+from clustering.models import Dataset, Job, Membership, RawPositions, Run, Series, Stage, Track, Upload
 from clustering.models.insights import invalidate
 from clustering.models.jobs import State
 from clustering.models.tracks import TrackQuerySet
@@ -24,6 +24,7 @@ from clustering.storage.files import discard
 from clustering.tracks.arrays import Tracks, as_datetime, encode_samples
 from clustering.tracks.cleaning.building import names_apart
 from clustering.tracks.lines import lengths, simplified_lines
+from clustering.tracks.positions import Positions
 
 COLUMNS = {
     "dataset_id": "uuid",
@@ -136,6 +137,21 @@ def name_objects_apart(dataset: Dataset) -> None:
     oldest_first = current.values("object_key", "object_id").annotate(first=Min("pk")).order_by("first")
     for key, name in names_apart({one["object_key"]: one["object_id"] for one in oldest_first}).items():
         current.filter(object_key=key).update(object_id=name)
+
+
+def rename_objects_of(upload: Upload) -> None:
+    """Objects with no id that were named after its file, and that outlast it, take the name of their next one."""
+    named = upload.dataset.tracks.filter(object_id__startswith=upload.file_name).exclude(
+        object_id=F("object_key")
+    )
+    keys = named.filter(object_key__in=upload.raw_positions.values("object_key")).values("object_key")
+    others = RawPositions.objects.filter(dataset=upload.dataset, object_key__in=keys).exclude(upload=upload)
+    for key, stored in (
+        others.order_by("object_key", "pk").distinct("object_key").values_list("object_key", "positions")
+    ):
+        name = Positions.decode(stored).labels[0].object_id
+        if not name.startswith(upload.file_name):
+            named.filter(object_key=key).update(object_id=name)
 
 
 def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> None:

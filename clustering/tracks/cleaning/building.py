@@ -176,12 +176,15 @@ def _split(batch: Recordings, habits: Sequence[Habits], sources: Array) -> tuple
 
 def _object_ids(labels: list[Label]) -> list[str]:
     """Where different objects have one name, as with two people's "Track 1", each gets its file's too."""
-    uses = Counter(name for name, _ in {(label.object_id, label.key) for label in labels})
+    firsts: dict[str, Label] = {}
+    for label in labels:
+        firsts.setdefault(label.key, label)
+    uses = Counter(label.object_id for label in firsts.values())
     names = {
         label.key: f"{label.file}: {label.object_id}"
         if uses[label.object_id] > 1 and label.object_id not in (label.key, label.file)
         else label.object_id
-        for label in labels
+        for label in firsts.values()
     }
     names |= names_apart(names)
     return [names[label.key] for label in labels]

@@ -3,14 +3,15 @@
 import numpy as np
 
 from clustering.tracks.arrays import DAY_S, Array
-from clustering.tracks.geodesy import EARTH_RADIUS_M, unit_vectors
+from clustering.tracks.geodesy import EARTH_RADIUS_M, step_lengths, unit_vectors
 from clustering.tracks.spans import bounds, changes
 
 # GPS counts weeks in ten bits, so an old receiver's date falls back by this much.
 ROLLOVER_S = 1024 * 7 * DAY_S
 # A wrong date lasts at most so many rows, and is off by more than so many seconds.
 LONGEST_WRONG_DATE, WRONG_BY_S = 10, DAY_S / 2
-NOISE_M = 100
+WRONG_YEAR_S = 300 * DAY_S
+NOISE_M, SHORTEST_STEP_M = 100, 20
 
 
 def rollovers(steps: Array) -> Array:
@@ -23,7 +24,7 @@ def mended_times(samples: Array, first: Array) -> Array:
     """For rows in file order, in spans of one object and file. A time that is wrong beyond repair becomes NaN."""
     times: Array = samples["time"].copy()
     steps = np.where(first, 0, np.diff(times, prepend=np.nan))
-    if not ((steps < -WRONG_BY_S) | rollovers(steps)).any():
+    if not ((steps < -WRONG_BY_S) | (steps > WRONG_YEAR_S)).any():
         return times
     span, starts = first.cumsum() - 1, bounds(first)[0]
     epochs = (np.sign(np.nan_to_num(steps)) * rollovers(steps)).cumsum()
@@ -46,8 +47,22 @@ def mended_times(samples: Array, first: Array) -> Array:
         # The good rows between two wrong dates look just as odd beside those.
         if start > wrong_until:
             is_wrong[start:end], wrong_until = True, end
+    for number in np.unique(span[np.abs(steps) > WRONG_YEAR_S]).tolist():
+        own = slice(*span.searchsorted([number, number + 1]))
+        is_wrong[own] |= _in_other_years(samples[own], times[own])
     # Neighbours show nothing in a file whose other rows are not in time order either.
     others = np.flatnonzero(~is_wrong & ~np.isnan(times))
     goes_back = (np.diff(times[others]) < 0) & ~changes(span[others])[1:]
     times[is_wrong & ~np.isin(span, span[others[1:][goes_back]])] = np.nan
     return times
+
+
+def _in_other_years(samples: Array, times: Array) -> Array:
+    """The rows far from most in time, if the object just takes its next step each time that years pass."""
+    metres, leaps = step_lengths(samples["lat"], samples["lon"]), np.abs(np.diff(times)) > WRONG_YEAR_S
+    usual = np.median(metres)
+    goes_on = (
+        usual > SHORTEST_STEP_M and (np.abs(metres[leaps] - usual) < usual / 2).all() and leaps.mean() < 0.4
+    )
+    found: Array = (np.abs(times - np.nanquantile(times, 0.5, method="lower")) > WRONG_YEAR_S) & goes_on
+    return found

@@ -79,7 +79,8 @@ class Motion:
         origins = np.repeat(starts, sizes)
         away = self.between(origins, origins + np.arange(len(origins)) - np.repeat(offsets, sizes))
         reach: Array = np.maximum.reduceat(np.minimum(away, np.roll(away, 1)), offsets)
-        return np.maximum(reach, away[offsets + sizes - 1])
+        np.maximum(reach, away[offsets + sizes - 1], out=reach)
+        return reach
 
     def between(self, these: Array, those: Array) -> Array:
         """Straight-line metres between the positions at two arrays of indices."""

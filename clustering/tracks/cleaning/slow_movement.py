@@ -7,7 +7,7 @@ import numpy as np
 from clustering.tracks.arrays import Array
 from clustering.tracks.cleaning.motion import Motion, Thresholds
 from clustering.tracks.cleaning.stops import still_steps
-from clustering.tracks.spans import covered, spans_of
+from clustering.tracks.spans import bounds, changes, covered, spans_of
 
 # An object is under way where four legs in a row, of one of these durations, are this fast and long, and hardly turn.
 LEG_SECONDS, WALKING_PACE, SHORTEST_LEG_M, STRAIGHTNESS = (5, 30), 0.4, 10, 0.7
@@ -17,17 +17,32 @@ SUSTAINED_S = 20
 WAY_RADII = 3
 # No ship swings further at anchor.
 WIDEST_STOP_M = 1000
-# A steady span is cut into this many parts, and needs this many metres to stand out from a receiver's wandering.
-STEADY_PARTS, STEADY_M, STEADY_STRAIGHTNESS = 8, 30, 0.6
+# A steady span makes headway all along. It needs these metres if it is this straight, and otherwise more than a
+# boat swings at anchor, while it bends this little from part to part.
+STEADY_M, STRAIGHT, WINDING_M, SMOOTH = 30, 0.85, 220, 0.85
+STEADY_PARTS = (8, 30, 100)
+# Moves at up to this many times the pace that a stop allows belong to a creep.
+CREEPING = 1.5
 
 
-def without_slow_movement(motion: Motion, thresholds: Thresholds, still: Array) -> Array:
+def without_slow_movement(motion: Motion, thresholds: Thresholds, first: Array, still: Array) -> Array:
     """The mask `still`, less the steps that show movement."""
     if not still.any():
         return still
     still = _without_walks(motion, thresholds, still)
-    starts, ends = spans_of(still)
-    if len(starts):
+    # At about the pace that a stop allows, short stops and short moves take turns.
+    starts, ends = bounds(changes(still) | first | np.roll(first, 1))
+    owners, metres, seconds = (
+        motion.recording[starts],
+        *(np.add.reduceat(each, starts) for each in (motion.metres, motion.seconds)),
+    )
+    is_slow = metres < thresholds.stop_radius[owners] * (
+        1 + CREEPING * seconds / (60 * thresholds.stop_minutes[owners])
+    )
+    starts, ends = spans_of(still | np.repeat(is_slow, ends - starts) & ~first)
+    has_stop = np.add.reduceat(still, starts) > 0 if len(starts) else starts > 0
+    if len(starts := starts[has_stop]):
+        ends = ends[has_stop]
         radii = thresholds.stop_radius[motion.recording[starts]]
         creeps = motion.reach(starts - 1, ends) > np.maximum(WIDEST_STOP_M, WAY_RADII * radii)
         creeps |= is_steady(motion, starts - 1, ends)
@@ -39,13 +54,20 @@ def without_slow_movement(motion: Motion, thresholds: Thresholds, still: Array) 
 
 
 def is_steady(motion: Motion, starts: Array, ends: Array) -> Array:
-    """Whether each span makes headway all along, and mostly in one direction, however slowly."""
-    # The ends are left out, where a stop has its arrival and its departure.
-    marks = starts + np.arange(1, STEADY_PARTS + 2)[:, None] * (ends - 1 - starts) // (STEADY_PARTS + 2)
-    parts = np.array([motion.between(these, those) for these, those in pairwise(marks)])
-    net = motion.between(marks[0], marks[-1])
-    steady: Array = (net >= STEADY_M) & (net >= STEADY_STRAIGHTNESS * parts.sum(axis=0))
-    steady &= 4 * STEADY_PARTS * parts.min(axis=0) >= net
+    """Whether each span keeps going, however slowly, on some scale at which noise does not hide that."""
+    steady = np.zeros(len(starts), bool)
+    for count in STEADY_PARTS:
+        tried = np.flatnonzero(ends - starts > count)
+        # The ends are left out, where a stop has its arrival and its departure.
+        marks = starts[tried] + np.arange(1, count + 2)[:, None] * (ends - 1 - starts)[tried] // (count + 2)
+        points = motion.points[marks]
+        parts, chords = (np.linalg.norm(points[lag:] - points[:-lag], axis=2) for lag in (1, 2))
+        away, way = np.linalg.norm(points - points[0], axis=2), parts.sum(axis=0)
+        is_straight = away[-1] >= np.maximum(STEADY_M, STRAIGHT * way)
+        is_smooth = (away.max(axis=0) >= WINDING_M) & (
+            chords.sum(axis=0) >= SMOOTH * (parts[1:] + parts[:-1]).sum(axis=0)
+        )
+        steady[tried] |= (is_straight | is_smooth) & (4 * count * np.sort(parts, axis=0)[count // 10] >= way)
     return steady
 
 

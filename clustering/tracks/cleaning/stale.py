@@ -9,7 +9,7 @@ from clustering.tracks.spans import covered, spans_of
 # Coordinates with few decimals repeat too, between steps shorter than this.
 SHORTEST_CATCHING_UP_M = 50
 # An animal that rests may well repeat a place, and then move about as much as before.
-SLOWEST, LONGEST_FREEZE_S = 1, 3600
+SLOWEST, LONGEST_FREEZE_S, MANY_REPEATS = 1, 3600, 30
 # From this speed, nothing comes to a dead stop faster than at these m/s².
 FAST, HARDEST_BRAKING = 30, 4
 
@@ -31,6 +31,6 @@ def find_stale(motion: Motion) -> Array:
     metres, frozen = motion.metres[resumed], motion.clock[resumed] - motion.clock[starts - 1]
     caught_up = metres > np.maximum(SHORTEST_CATCHING_UP_M, 1.8 * usual * motion.seconds[resumed])
     caught_up &= (metres > usual * frozen / 2) & (metres < 2 * usual * frozen)
-    caught_up &= (usual > SLOWEST) & (frozen <= LONGEST_FREEZE_S)
+    caught_up &= (usual > SLOWEST) & ((frozen <= LONGEST_FREEZE_S) | (ends - starts >= MANY_REPEATS))
     halted = np.minimum(speed(-1), speed(-2)) > np.maximum(FAST, HARDEST_BRAKING * motion.seconds[starts])
     return covered(starts[caught_up | halted], ends[caught_up | halted], len(motion.clock))

@@ -45,7 +45,7 @@ def split_at_stops(
     if thresholds.chosen.cuts_at_turns:
         still |= turnarounds(motion, thresholds, first, still)
         if thresholds.chosen.stop_radius is None:
-            still = without_slow_movement(motion, thresholds, still)
+            still = without_slow_movement(motion, thresholds, first, still)
     # Cutting every still step leaves a stop's first position with the trip before and its last with the next.
     first |= still
     if is_terminal:

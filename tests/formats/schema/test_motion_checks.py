@@ -124,3 +124,13 @@ def test_cleaning_asks_before_it_sets_aside_most_of_what_moves(tmp_path):
     with pytest.raises(InputError, match=r"would set aside most positions.*Set trips"):
         read_tracks(path)
     assert read_tracks(path, trips="stops").report.rows_kept == 10
+
+
+def test_true_speeds_of_a_bus_that_halts_between_sparse_fixes_stay_as_they_are(read):
+    shares = [0.35 + 0.03 * (7 * i % 11) for i in range(60)]
+    rows = [("a", 1e9 + 300 * i, 45 + 30 * STEP * sum(shares[:i]), 7, 10) for i in range(60)]
+    assert valid(read(table("id,time,lat,lon,speed", rows)), "speed")[0] == 10
+
+
+def test_a_zone_in_the_dates_name_beats_a_column_of_offsets(read):
+    assert times(read("UTC_Date,Time,utc_offset,lat,lon\n2021-09-07,12:00,2,1,2")) == ["2021-09-07 12:00:00"]

@@ -87,6 +87,7 @@ def test_a_removed_upload_takes_its_answers_and_its_cleaning_with_it(cast):
     work(clean_again(cast.owner, cast.dataset, CleaningOptions(keep_jumps=True)))
     file, cleaning = ContentFile(flight(4), "a.csv"), CleaningOptions(min_positions=9)
     job = work(upload_file(cast.owner, cast.dataset, file, ReadOptions(**ANSWERS), cleaning))
+    upload_with(cast, flight(6))
     work(remove_upload(cast.owner, job.upload))
     upload_with(cast, flight(7))
     cast.dataset.refresh_from_db()

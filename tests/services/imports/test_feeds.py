@@ -159,3 +159,24 @@ def test_placing_leaves_the_features_file_alone_and_a_removal_takes_its_rows_out
         each.refresh_from_db()
     assert set(features_of(run)["track_ids"]) == {track.pk for track in Track.objects.from_upload(late)}
     assert not len(features_of(window)["anchor_features"])
+
+
+def test_rows_that_lost_to_a_removed_upload_make_their_trip(cast):
+    add(cast, bus("other", 1))
+    parked = add(cast, recording("a", [(0, 0), (1800, 0)], 60, noise=0))
+    add(cast, recording("a", [(0, 100), (1800, 550)], 60, noise=0))
+    work(remove_upload(cast.owner, parked))
+    assert cast.dataset.tracks.current().get(object_key="a").position_count == 30
+    assert_reports_add_up(cast)
+
+
+@pytest.mark.parametrize(("moored", "decimals"), [(0, 5), (9000, 6)], ids=["fewer decimals", "at rest"])
+def test_an_object_with_no_id_is_found_again_and_outlasts_its_first_files_name(cast, moored, decimals):
+    rows = recording("boat", [(0, 0), (9000, 50_000), (moored, 50_000), (12_000, 99_000)], 120, noise=0)
+    first = work(queue_upload(cast, unnamed(between(rows, 0, 15_000)), "secret.csv")).upload
+    cells = (row.split(",") for row in between(rows, 11_000, 40_000))
+    later = [f",{time},{float(lat):.{decimals}f},{float(lon):.{decimals}f}" for _, time, lat, lon in cells]
+    work(queue_upload(cast, unnamed(later), "later.csv"))
+    assert set(loaded(cast.dataset.tracks.current()).object_ids) == {"secret.csv"}
+    work(remove_upload(cast.owner, first))
+    assert set(loaded(cast.dataset.tracks.all()).object_ids) == {"later.csv"}

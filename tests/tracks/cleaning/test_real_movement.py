@@ -142,11 +142,12 @@ def test_a_real_halt_at_exactly_one_place_is_not_stale():
     assert set_aside(build(journey((600, 10), (300, 0), (600, 10)))) == {}
 
 
-def test_rows_with_a_wrong_year_stay_in_their_place_without_a_time():
+@pytest.mark.parametrize("wrong", [[5, 9, 10, 60], [0, 1], [99, 100], [*range(40, 60)]])
+def test_rows_with_a_wrong_year_stay_in_their_place_without_a_time(wrong):
     samples = journey((1000, 10))
-    samples["time"][[5, 9, 10, 60]] += 9 * 365 * DAY_S
+    samples["time"][wrong] += 9 * 365 * DAY_S
     [track] = build(samples).tracks
-    assert (track["lon"].tolist(), np.isnan(track["time"]).sum()) == (samples["lon"].tolist(), 4)
+    assert (track["lon"].tolist(), np.isnan(track["time"]).sum()) == (samples["lon"].tolist(), len(wrong))
 
 
 def test_a_date_that_falls_back_by_1024_weeks_is_put_right():
@@ -160,3 +161,16 @@ def test_a_migrant_whose_fastest_flights_look_like_leaps_is_one_source():
     year = [*day, (3600 * 200, 4j), *day[:1], (3600, -25j), (3600 * 200, -4j), (3600 * 130, -0.1)]
     built = build(journey(*year * 4, every=3600), trips="day")
     assert (np.diff(built.tracks.samples["time"]) > 0).all()
+
+
+@pytest.mark.parametrize("metres_an_hour", [11, 14, 20])
+def test_a_pace_close_to_what_a_stop_allows_is_movement_all_along(metres_an_hour):
+    assert sizes(build(journey((500 * 3600, metres_an_hour / 3600), every=3600, noise=4))) == [501]
+
+
+def test_a_slow_meander_is_a_track_and_half_a_swing_at_anchor_is_not():
+    def turning(speed, turns):
+        return journey(*[(600, speed * np.exp(1j * each)) for each in turns], every=600, noise=3)
+
+    assert sizes(build(turning(0.01, np.sin(np.arange(400) / 30) * 2.2))) == [401]
+    assert sizes(build(turning(0.014, np.linspace(0, np.pi, 30)))) == []
