@@ -47,7 +47,7 @@ def clicks(site, dataset, run):
 
     return {
         "Open the dataset": [page, f"{result}/routes"],
-        "Zoom in": [f"{result}/routes?within={ring}"],
+        "Zoom in": [f"{result}/routes?viewport={ring}"],
         "Open the largest cluster": opened(f"cluster={number}"),
         "Sort it": [f"{result}/panel?cluster={number}&sort=-length&page=9"],
         "Search it": opened(f"cluster={number}&q=12"),

@@ -42,6 +42,8 @@ PALETTE = [
     "#a578c3",
 ]
 OUTLIER_COLOUR = "#8a8f98"
+EVENT_COLOUR = "#e11d48"
+BUSIER_COLOUR, QUIETER_COLOUR = "#d55e00", "#0072b2"
 
 
 def free_colours(taken: Collection[str]) -> Iterator[str]:

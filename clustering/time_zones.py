@@ -1,6 +1,7 @@
 import re
+from datetime import timedelta, timezone, tzinfo
 from functools import cache
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
 
 @cache
@@ -29,3 +30,8 @@ def fixed_offset(zone: str) -> int | None:
     if found := re.fullmatch(r"UTC([-+])(\d\d):(\d\d)", zone):
         return int(f"{found[1]}{3600 * int(found[2]) + 60 * int(found[3])}")
     return 0 if zone == "UTC" else None
+
+
+def as_tzinfo(zone: str) -> tzinfo:
+    """For a result of `zone_named`."""
+    return timezone(timedelta(seconds=ahead)) if (ahead := fixed_offset(zone)) is not None else ZoneInfo(zone)

@@ -4,15 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from clustering.engine.traffic.periods import Period
     from clustering.errors import InputError
     from clustering.library.clusterer import TrackClusterer
     from clustering.library.reading import TrackSet, read_tracks
 
-__all__ = ["InputError", "TrackClusterer", "TrackSet", "read_tracks"]
+__all__ = ["InputError", "Period", "TrackClusterer", "TrackSet", "read_tracks"]
 
 # Loaded on first use, because the command and the web server import this package too.
 _MODULES = {
     "InputError": "clustering.errors",
+    "Period": "clustering.engine.traffic.periods",
     "TrackClusterer": "clustering.library.clusterer",
     "TrackSet": "clustering.library.reading",
     "read_tracks": "clustering.library.reading",

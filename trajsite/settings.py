@@ -79,6 +79,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "clustering.views.local_time.forget_zone",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "trajsite.urls"

@@ -20,6 +20,12 @@ def describe_cluster(user: User, cluster: Cluster, changes: dict[str, Any], seen
     """`seen` is the series' revision that the user was looking at; without it the change is always made."""
     with revising(user, cluster.series) as correction:
         cluster.refresh_from_db()
+        # An empty name goes back to Trajsite's own.
+        changes = (
+            changes | {"name": cluster.default_name}
+            if changes.get("name") == "" and cluster.auto_name
+            else changes
+        )
         wanted = {field: _valid(field, value) for field, value in changes.items()}
         after = {field: value for field, value in wanted.items() if value != getattr(cluster, field)}
         correction.summary = "; ".join(_phrase(cluster, *change) for change in after.items())
@@ -36,6 +42,11 @@ def describe_cluster(user: User, cluster: Cluster, changes: dict[str, Any], seen
         else:
             begun = cluster.series.runs.filter(first_number__lte=cluster.number, published_at__isnull=False)
             correction.first_number = begun.aggregate(number=Max("first_number", default=1))["number"]
+        # Trajsite's own name is logged as the number, since a place in it may be renamed before an undo.
+        correction.before, correction.after = (
+            each | {"name": cluster.numbered_name} if each.get("name") == cluster.default_name else each
+            for each in (correction.before, after)
+        )
         correction.save()
         Cluster.objects.filter(pk=cluster.pk).update(revision=correction.revision, **after)
         cluster.refresh_from_db()

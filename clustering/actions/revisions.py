@@ -9,7 +9,7 @@ from django.db.models import Q
 from clustering.actions.base import action
 from clustering.errors import InputError
 from clustering.jobs.broadcast import announce_change
-from clustering.models import Correction, Run, Series, User
+from clustering.models import Correction, Dataset, HistoryEntry, Run, Series, User
 
 
 class StaleEditError(InputError):
@@ -32,3 +32,13 @@ def runs_to_update(correction: Correction, *also: UUID | None) -> list[UUID]:
     runs = Run.objects.filter(Q(pk__in=current) | Q(pk__in=also), published_at__isnull=False)
     sharing = runs.filter(series=correction.series_id, first_number=correction.first_number)
     return list(sharing.values_list("pk", flat=True))
+
+
+@contextmanager
+def revising_dataset(user: User, dataset: Dataset) -> Iterator[HistoryEntry]:
+    """For a change that shows in all of a dataset's results, though it is in no log."""
+    with action(user, dataset.project, "") as entry:
+        for series in dataset.series.order_by("pk"):
+            series.next_revision()
+        yield entry
+        announce_change(dataset.pk)

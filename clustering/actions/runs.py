@@ -27,7 +27,7 @@ def start_run(
         tracks = Track.objects.filter(dataset=dataset).current()
         if not importing and not tracks.exists():
             raise InputError("This dataset has no tracks yet. Upload a file first.")
-        if not importing and not tracks.filter(track_filter.condition()).exists():
+        if not importing and not tracks.filter(track_filter.condition(dataset.pk)).exists():
             raise InputError("No tracks pass this filter.")
         check_quota(user)
         return charge_job(user, queue_run(dataset, settings, track_filter, afresh=afresh, author=user))
@@ -64,6 +64,7 @@ def queue_run(
     afresh: bool = False,
     author: User | None = None,
 ) -> Job:
+    track_filter.clip_in(dataset.pk)
     series, _ = Series.objects.get_or_create(dataset=dataset, **Series.key(settings, track_filter))
     values = settings.model_dump()
     # The lock and the look-up make a double click one run.

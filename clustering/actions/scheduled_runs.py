@@ -106,12 +106,12 @@ def _start(user: User, schedule: Schedule) -> None:
 
 
 def _reason_to_skip(series: Series, config: ScheduleConfig) -> str:
-    if not series.tracks().exists():
+    if not series.whole_tracks().exists():
         return NO_TRACKS
     if (run := series.current_run) is None:
         return ""
     if config.work == "place":
-        return "" if run.unplaced_tracks().exists() else NOTHING_NEW
+        return "" if run.lacks_tracks() else NOTHING_NEW
     # Fewer, More and placing train nothing, so it is the last run that trained which counts.
     trained = (
         series.runs.filter(jobs__kind=JobKind.CLUSTER)
@@ -120,11 +120,11 @@ def _reason_to_skip(series: Series, config: ScheduleConfig) -> str:
         .last()
     )
     is_same = trained and trained.engine_settings == config.settings and _was_trained_on_these_tracks(trained)
-    return UNCHANGED if is_same and not run.unplaced_tracks().exists() else ""
+    return UNCHANGED if is_same and not run.lacks_tracks() else ""
 
 
 def _was_trained_on_these_tracks(run: Run) -> bool:
     """A stored track never changes, so comparing the sets of tracks is enough."""
-    if run.lost_tracks or run.unplaced_tracks().exists():
+    if run.lost_tracks or run.lacks_tracks():
         return False
     return run.memberships.filter(placed=False).count() == run.size() == run.series.tracks().count()

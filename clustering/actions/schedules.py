@@ -51,6 +51,7 @@ def locked(schedule: Schedule) -> Schedule:
 
 
 def _saved_by(user: User, schedule: Schedule) -> Schedule:
+    schedule.config.filter.clip_in(schedule.dataset_id)
     schedule.author = user
     schedule.save()
     return schedule

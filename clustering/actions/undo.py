@@ -1,5 +1,6 @@
 """Undoing and redoing corrections."""
 
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -37,12 +38,20 @@ def set_undone(user: User, correction: Correction, undone: bool, shown: UUID | N
         correction.refresh_from_db()
         if (correction.undone_at is not None) == undone:
             raise StaleEditError(f"This has already been {'undone' if undone else 'redone'}.")
-        now, wanted = ("after", "before") if undone else ("before", "after")
-        described = Cluster.objects.filter(pk=correction.cluster_id, **getattr(correction, now))  # type: ignore[misc]
-        if correction.after and not described.update(revision=step.revision, **getattr(correction, wanted)):
-            raise StaleEditError("The cluster has been changed again since. Undo that first, in the history.")
+        if correction.after and (cluster := correction.cluster):
+            before, after = (_described(cluster, each) for each in (correction.before, correction.after))
+            now, wanted = (after, before) if undone else (before, after)
+            if not Cluster.objects.filter(pk=cluster.pk, **now).update(revision=step.revision, **wanted):
+                raise StaleEditError(
+                    "The cluster has been changed again since. Undo that first, in the history."
+                )
         correction.undone_at, correction.undone_by = (timezone.now(), user) if undone else (None, None)
         correction.save(update_fields=["undone_at", "undone_by"])
         for key in runs_to_update(correction, correction.run_id, shown):
             bring_up_to_date(key)
         step.summary = f"{'Undid' if undone else 'Redid'}: {correction}"
+
+
+def _described(cluster: Cluster, logged: dict[str, Any]) -> dict[str, Any]:
+    """A name that no person gave stands for whatever Trajsite calls the cluster now."""
+    return logged | {"name": cluster.default_name} if logged.get("name") == cluster.numbered_name else logged

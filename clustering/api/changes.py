@@ -62,6 +62,7 @@ class ReportOut(TrendPoint):
     earlier_run_id: UUID | None = Field(alias="earlier_id")
     changes: list[ChangeOut]
     new_outliers: list[int] = Field(description="Track ids.")
+    new_events: int
     shared: int
     stayed: int
     not_carried: list[NotCarried]

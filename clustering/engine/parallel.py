@@ -1,12 +1,13 @@
 """Spreads per-track work over the cores, on threads. The work itself must release the GIL."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from clustering.engine.stages import Progress, ignore_progress
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -25,3 +26,7 @@ def map_chunks(
     finally:
         pool.shutdown(cancel_futures=True)
     return results
+
+
+def map_each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    return map_chunks(lambda rows: work(items[rows.start]), len(items), 1)

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from clustering.distances import parse_distance
 from clustering.errors import InputError, validation_sentence
+from clustering.units import parse_distance
 
 By = Literal["route", "shape", "behaviour"]
 Method = Literal["fused", "paper"]

@@ -54,3 +54,10 @@ def is_locked_by_worker(job_id: UUID) -> bool:
         " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
     )
     return bool(_query(query, _key(job_id)))
+
+
+def lock_until_commit(name: str) -> None:
+    """Waits for any other transaction that holds this name."""
+    with connection.cursor() as cursor:
+        # With two numbers, these can never be a job's lock.
+        cursor.execute("SELECT pg_advisory_xact_lock(0, hashtext(%s))", [name])

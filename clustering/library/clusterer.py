@@ -1,5 +1,7 @@
 """The engine as a scikit-learn estimator."""
 
+from dataclasses import replace
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +16,13 @@ from clustering.engine.assignment import Assignment
 from clustering.engine.model import load_model, save_model
 from clustering.engine.results import Clustering
 from clustering.engine.settings import By, Detector, Method, Settings
-from clustering.library.reading import TrackSet, make_room, read_tracks
+from clustering.engine.traffic.crossings import Gate
+from clustering.engine.traffic.periods import Difference, Period, compare_periods
+from clustering.errors import InputError
+from clustering.formats.scoping import Scoping
+from clustering.library.reading import TrackSet, layer_frame, make_room, read_tracks
+from clustering.tables import Tables
+from clustering.time_zones import as_tzinfo, zone_named
 from clustering.tracks.arrays import Array
 
 
@@ -25,7 +33,7 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
     Each method's `data` is a `TrackSet`, or whatever `read_tracks` takes. A sample is a track, not a row.
 
     Attributes after `fit`, for n tracks in k clusters:
-        tracks_           the `TrackSet`, in the order of the arrays below
+        tracks_           the `TrackSet`, or its segments, in the order of the arrays below
         labels_           (n,) from 0, the largest cluster first; an outlier keeps its nearest
         outliers_         (n,) whether `outlier_scores_` is above 1
         firmness_         (n,) from 0, as near to another cluster, to 1
@@ -48,6 +56,11 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         mirror: bool = False,
         detector: Detector | None = None,
         seed: int = 0,
+        within: str | tuple[float, float, str] | PathLike[str] | None = None,
+        above: str | float | None = None,
+        below: str | float | None = None,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
         read_options: dict[str, Any] | None = None,
     ) -> None:
         self.by = by
@@ -59,6 +72,11 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         self.mirror = mirror
         self.detector = detector
         self.seed = seed
+        self.within = within
+        self.above = above
+        self.below = below
+        self.since = since
+        self.until = until
         self.read_options = read_options
 
     def fit(self, data: Any, y: object = None) -> Self:
@@ -102,6 +120,41 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         }
         return make_room(tracks.to_frame(geometry), columns).assign(**columns)
 
+    def summary(self, geometry: bool = False) -> Any:
+        """One row a cluster, as `--summary` writes it. With `geometry`, one each for its centreline and corridor."""
+        return layer_frame(self._tables().summary_layer(), geometry)
+
+    def events(self, geometry: bool = False) -> Any:
+        """One row an event, the oddest first, as `--events` writes them."""
+        return layer_frame(self._tables().event_layer(), geometry).drop(columns="verdict")
+
+    def crossings(self, line: tuple[float, float, float, float]) -> Any:
+        """By cluster, with 0 for the outliers, the crossings of a line (lon, lat, lon, lat) in each direction."""
+        import pandas as pd
+
+        numbers, gate, tracks = self._numbers(), Gate.parse(line), self.tracks_
+        points = np.column_stack([tracks.samples["lon"], tracks.samples["lat"]])
+        counts = gate.crossings(
+            points, np.repeat(np.arange(len(tracks)), np.diff(tracks.offsets)), len(tracks)
+        )
+        crossed = pd.DataFrame(counts, pd.Index(numbers, name="cluster"), gate.directions)[counts.any(axis=1)]
+        return crossed.groupby("cluster").sum()
+
+    def compare(self, first: Period, second: Period, time_zone: str = "UTC") -> Any:
+        """One row a cluster: trips a day in each period, and whether the difference is beyond chance."""
+        import pandas as pd
+
+        if not (zone := zone_named(time_zone)):
+            raise InputError(f"There is no time zone {time_zone}.")
+        numbers, starts = self._numbers(), self.tracks_.time_spans()[0]
+        rows = compare_periods(starts, numbers, first, second, as_tzinfo(zone)).differences
+        return pd.DataFrame(rows, columns=Difference._fields).assign(
+            difference=[row.difference for row in rows]
+        )
+
+    def _numbers(self) -> Array:
+        return np.where(self._found().outliers, 0, self.labels_ + 1)
+
     def scores(self) -> dict[str, Any]:
         """The silhouette, and purity, KL, ARI and NMI against each spare column that holds classes."""
         return score_clustering(self._found(), self.tracks_.attributes)
@@ -121,7 +174,13 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         return loaded
 
     def _tracks(self, data: Any) -> TrackSet:
-        return data if isinstance(data, TrackSet) else read_tracks(data, **(self.read_options or {}))
+        scoping = Scoping(self.get_params())
+        whole = data if isinstance(data, TrackSet) else read_tracks(data, **(self.read_options or {}))
+        return replace(whole, **vars(part)) if (part := scoping.apply(whole)) is not whole else whole
+
+    def _tables(self) -> Tables:
+        found = self._found()
+        return Tables(self.tracks_, found, self.model_, Scoping(self.get_params()).clip)
 
     def _place(self, tracks: TrackSet) -> Assignment:
         check_is_fitted(self)

@@ -13,6 +13,7 @@ from clustering.errors import InputError
 from clustering.formats.loading import Reading, build_readings, read_file
 from clustering.formats.options import QuestionError, ReadOptions, parse_options, refuse_unknown
 from clustering.formats.schema.detected import DetectedSchema
+from clustering.formats.writers.layers import Layer
 from clustering.library.frames import is_frame, write_frame
 from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.cleaning.report import ImportReport, counted
@@ -83,6 +84,21 @@ def read_tracks(*sources: Any, **options: Any) -> TrackSet:
     if not len(built.tracks):
         raise InputError(f"There are no tracks. {report.summary()} With as_is=True, each id is one track.")
     return TrackSet(**vars(built.tracks), report=report, understood=understood)
+
+
+def layer_frame(layer: Layer, geometry: bool) -> Any:
+    import pandas as pd
+
+    if not geometry:
+        return pd.DataFrame(layer.rows, columns=list(layer.columns))
+    import geopandas
+
+    from clustering.formats.writers.map_files import within_one_world
+
+    columns, rows, shapes = layer.mapped()
+    return geopandas.GeoDataFrame(
+        pd.DataFrame(rows, columns=list(columns)), geometry=within_one_world(shapes), crs=4326
+    )
 
 
 def make_room(frame: Any, names: Iterable[str]) -> Any:

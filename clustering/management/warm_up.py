@@ -19,13 +19,18 @@ def _marker_file() -> Path:
 
 
 def _cluster_each_way() -> None:
+    import numpy as np
+
     from clustering.engine import pipeline
+    from clustering.engine.events.finding import ends_of, find_events
     from clustering.engine.settings import Settings
     from clustering.tracks.simulation import simulated_patterns
 
     tracks = simulated_patterns(per_pattern=2).take([*range(12), *[0] * 30])
     for settings in (Settings(by="route"), Settings(by="shape"), Settings(by="behaviour")):
         pipeline.cluster(tracks, settings)
+    copies = np.arange(12, len(tracks))
+    find_events(tracks.take, np.zeros(len(tracks), int), copies, copies, ends_of(tracks))
 
 
 if __name__ == "__main__" and not (stamp := _marker_file()).exists():

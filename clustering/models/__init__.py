@@ -5,9 +5,11 @@ from clustering.models.charges import JobCharge, StorageCharge
 from clustering.models.corrections import Correction, StoredSighting
 from clustering.models.datasets import Dataset, RawPositions, Upload
 from clustering.models.deletions import Deletion
+from clustering.models.events import Event
 from clustering.models.insights import Insight
 from clustering.models.jobs import Job, Stage
 from clustering.models.notices import Notice
+from clustering.models.places import Area, Place
 from clustering.models.projects import HistoryEntry, Invitation, Member, Project
 from clustering.models.runs import Cluster, Membership, Run, RunCluster, Series
 from clustering.models.schedules import Schedule
@@ -15,6 +17,7 @@ from clustering.models.tracks import Track
 
 __all__ = [
     "ApiToken",
+    "Area",
     "Block",
     "ChangeReport",
     "Cluster",
@@ -22,6 +25,7 @@ __all__ = [
     "Dataset",
     "Deletion",
     "Encoding",
+    "Event",
     "HistoryEntry",
     "Insight",
     "Invitation",
@@ -30,6 +34,7 @@ __all__ = [
     "Member",
     "Membership",
     "Notice",
+    "Place",
     "Project",
     "RawPositions",
     "Run",

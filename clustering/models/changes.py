@@ -28,6 +28,8 @@ class ChangeReport(models.Model):
     outliers = models.PositiveIntegerField()
     stored_changes = models.JSONField(default=list)
     new_outliers = models.JSONField(default=list)
+    # The events of the new tracks.
+    new_events = models.PositiveIntegerField(default=0)
     # Tracks of the earlier run that this one has too, and how many of them kept their cluster.
     shared = models.PositiveIntegerField(default=0)
     stayed = models.PositiveIntegerField(default=0)
@@ -56,6 +58,8 @@ class ChangeReport(models.Model):
         parts = [counted(kinds.count(kind), f"{kind} cluster") for kind in TRAFFIC_KINDS if kind in kinds]
         if self.new_outliers:
             parts.append(counted(len(self.new_outliers), "new outlier"))
+        if self.new_events:
+            parts.append(counted(self.new_events, "new event"))
         return ", ".join(parts)
 
     def described_changes(self) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import tzinfo
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import NamedTemporaryFile
@@ -15,8 +16,10 @@ from clustering.formats.options import Recall, layout_key
 from clustering.models.access import NAME_LENGTH, Owned
 from clustering.models.projects import Project
 from clustering.storage.files import discard
+from clustering.time_zones import as_tzinfo
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.cleaning.report import ImportReport
+from clustering.units import METRIC, UNITS, Units
 
 
 class Dataset(Owned):
@@ -28,9 +31,20 @@ class Dataset(Owned):
     cleaning_answers = models.JSONField(default=list)
     # Made to hold a preview, and deleted with it unless something is imported.
     provisional = models.BooleanField(default=False)
+    # What pages show. Both are empty until someone chooses, or the first import guesses.
+    units = models.CharField(max_length=10, blank=True)
+    time_zone = models.CharField(max_length=64, blank=True)
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def shown_units(self) -> Units:
+        return UNITS.get(self.units, METRIC)
+
+    @property
+    def zone(self) -> tzinfo:
+        return as_tzinfo(self.time_zone or "UTC")
 
     @property
     def cleaning_options(self) -> dict[str, Any]:

@@ -2,33 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Annotated, Any, Self
+from uuid import UUID
 
-from django.contrib.gis.geos import Polygon
 from django.db.models import Q
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator, model_validator
+from django.utils.timezone import localtime
+from pydantic import Field, FiniteFloat, field_validator
 
-Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+from clustering.errors import InputError
+from clustering.models.line_queries import passing_through
+from clustering.models.places import Area
+from clustering.tracks.scope import Scope, Text
+from clustering.tracks.segments import Clip
+from clustering.units import distance_to_edit
+
 # A map can be dragged through many copies of the world, but far larger numbers overflow in GEOS.
 Coordinate = Annotated[FiniteFloat, Field(ge=-1e6, le=1e6)]
 
 
-def crossing(ring: Sequence[Sequence[float]], line: str) -> Q:
-    """Lines that touch a polygon in any copy of the world, since both may run on past 180°."""
-    nearest, condition = -round(ring[0][0] / 360), Q()
-    for turn in (nearest - 1, nearest, nearest + 1):
-        moved = Polygon([(lon + 360 * turn, lat) for lon, lat in (*ring, ring[0])], srid=4326)
-        # A lasso may cross itself.
-        condition |= Q(**{f"{line}__intersects": moved.make_valid()})
-    return condition
+class TrackFilter(Scope):
+    """`within` is a circle, or the name of one of the dataset's areas. `Series.tracks` gives the segments."""
 
-
-class TrackFilter(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    since: datetime | None = None
-    until: datetime | None = None
     # A moving window, which ends with the dataset's newest track. `Series.tracks` applies it.
     last_days: Annotated[float, Field(gt=0, le=36_500)] | None = None
     # West, south, east and north.
@@ -36,23 +30,10 @@ class TrackFilter(BaseModel):
     # A track needs one of the values of every attribute named.
     attributes: dict[Text, Annotated[list[Text], Field(min_length=1)]] = {}
 
-    @field_validator("since", "until")
-    @classmethod
-    def in_utc(cls, time: datetime | None) -> datetime | None:
-        if time and time.year in (datetime.min.year, datetime.max.year):
-            raise ValueError("the year must be from 2 to 9998")
-        return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
-
     @field_validator("attributes")
     @classmethod
     def in_order(cls, attributes: dict[str, list[str]]) -> dict[str, list[str]]:
         return {name: sorted(set(values)) for name, values in attributes.items()}
-
-    @model_validator(mode="after")
-    def must_end_after_it_starts(self) -> Self:
-        if self.since and self.until and self.until < self.since:
-            raise ValueError("the filter ends before it starts")
-        return self
 
     @staticmethod
     def grouped(pairs: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
@@ -70,14 +51,27 @@ class TrackFilter(BaseModel):
     def without_window(self) -> Self:
         return self.with_window(None)
 
-    def condition(self, path: str = "") -> Q:
-        """The filter as a query on tracks, or on a model that reaches its track by `path`."""
+    def only_cutting(self) -> Self:
+        return self.model_validate(self.model_dump(include={"within", "above", "below"}))
+
+    def clip_in(self, dataset_id: UUID) -> Clip:
+        if not self.area_name:
+            return self.clip()
+        if (area := Area.objects.filter(dataset=dataset_id, name=self.area_name).first()) is None:
+            raise InputError(
+                f"There is no area named {self.area_name}. Save one, or give a circle as LAT,LON,RADIUS."
+            )
+        return self.clip(area.shape)
+
+    def period(self, path: str = "") -> Q:
         lookups = {f"{path}ended_at__gte": self.since, f"{path}started_at__lte": self.until}
-        condition = Q(**{lookup: time for lookup, time in lookups.items() if time})
+        return Q(**{lookup: time for lookup, time in lookups.items() if time})
+
+    def condition(self, dataset_id: UUID, path: str = "") -> Q:
+        """The filter as a query on tracks, or on a model that reaches its track by `path`."""
+        condition = self.period(path)
         if self.area:
-            west, south, east, north = self.area
-            east += 360 * (east < west)
-            condition &= crossing([(west, south), (east, south), (east, north), (west, north)], f"{path}line")
+            condition &= passing_through(dataset_id, self.area, path)
         for name, values in self.attributes.items():
             choices = (Q(**{f"{path}attributes__contains": {name: value}}) for value in values)
             condition &= Q(*choices, _connector=Q.OR)
@@ -85,8 +79,11 @@ class TrackFilter(BaseModel):
 
     def __str__(self) -> str:
         parts = [
-            self.since and f"from {self.since:%Y-%m-%d %H:%M}",
-            self.until and f"until {self.until:%Y-%m-%d %H:%M}",
+            self.within and f"within {self.within}",
+            self.above is not None and f"above {distance_to_edit(self.above)}",
+            self.below is not None and f"below {distance_to_edit(self.below)}",
+            self.since and f"from {localtime(self.since):%Y-%m-%d %H:%M}",
+            self.until and f"until {localtime(self.until):%Y-%m-%d %H:%M}",
             self.last_days and f"last {self.last_days:g} day{'s' * (self.last_days != 1)}",
             self.area and "within {:.3f}, {:.3f} to {:.3f}, {:.3f}".format(*self.area),
             *(f"{name} is {' or '.join(values)}" for name, values in self.attributes.items()),

@@ -28,6 +28,7 @@ class JobSpec:
 _CHANGE_TRACKS = "clustering.services.imports.importing.change_tracks"
 _RUNS = "clustering.services.runs.computing"
 _REBUILDING, _SAVING = {"clean": "Cleaning", "store": "Storing tracks"}, {"store": "Saving"}
+_EVENTS = {"events": "Finding events"}
 
 
 class JobKind(StrEnum):
@@ -43,7 +44,7 @@ class JobKind(StrEnum):
         JobSpec(
             "Clustering",
             f"{_RUNS}.cluster_dataset",
-            {"load": "Loading tracks"} | STAGE_TITLES | _SAVING,
+            {"load": "Loading tracks"} | STAGE_TITLES | _EVENTS | _SAVING,
             makes_run=True,
             notifies=True,
         ),
@@ -60,7 +61,12 @@ class JobKind(StrEnum):
     )
     PLACE = (
         "place",
-        JobSpec("Placing new tracks", f"{_RUNS}.place_tracks", {"place": "Placing"} | _SAVING, notifies=True),
+        JobSpec(
+            "Placing new tracks",
+            f"{_RUNS}.place_tracks",
+            {"place": "Placing"} | _EVENTS | _SAVING,
+            notifies=True,
+        ),
     )
     SPLIT = (
         "split",

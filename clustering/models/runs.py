@@ -5,14 +5,17 @@ from typing import Any
 from django.db import models
 from django.db.models.functions import Least, Now
 
+from clustering.engine.naming.spelling import Name
 from clustering.engine.settings import Settings
 from clustering.errors import InputError
 from clustering.models.access import NAME_LENGTH, Owned
 from clustering.models.accounts import User
 from clustering.models.datasets import Dataset
 from clustering.models.filters import TrackFilter
-from clustering.models.tracks import Track, TrackQuerySet
+from clustering.models.places import Place
+from clustering.models.tracks import Cutting, Track, TrackQuerySet
 from clustering.palette import free_colours
+from clustering.tracks.segments import Clip
 
 # A track that belongs less firmly than this is put in the review queue.
 DOUBTFUL = 0.3
@@ -24,7 +27,8 @@ def in_doubt(path: str = "") -> models.Q:
     """Matches the review queue's memberships, directly or from a model that reaches them by `path`."""
     # Low firmness counts only in the cluster that the engine chose, not after a merge or split moved the track.
     weak = {f"{path}firmness__lt": DOUBTFUL, f"{path}cluster": models.F(f"{path}machine_cluster")}
-    return models.Q((f"{path}reviewed", False)) & (models.Q((f"{path}outlier", True)) | models.Q(**weak))
+    odd = models.Q((f"{path}outlier", True)) | models.Q((f"{path}event_score__gt", 0))
+    return models.Q((f"{path}reviewed", False)) & (odd | models.Q(**weak))
 
 
 class Series(Owned):
@@ -59,10 +63,28 @@ class Series(Owned):
     def filter(self) -> TrackFilter:
         return TrackFilter.model_validate(self.track_filter)
 
+    def clip(self) -> Clip:
+        return self.filter.clip_in(self.dataset_id)
+
     def tracks(self) -> TrackQuerySet:
-        """What a new run of this series would cluster."""
+        """What a new run of this series would cluster, once any `uncut_tracks` have been cut."""
+        if not self.filter.cuts:
+            return self.whole_tracks()
+        cuttings = Cutting.objects.filter(clip=self.clip().digest, whole__in=self.whole_tracks())
+        return Track.objects.filter(self.filter.period(), pk__in=cuttings.values("segment"))
+
+    def uncut_tracks(self) -> TrackQuerySet:
+        if not self.filter.cuts:
+            return Track.objects.none()
+        return self.whole_tracks().exclude(cuttings__clip=self.clip().digest)
+
+    def widest(self) -> "Series":
+        """The series that cuts tracks as this one does, and filters none out. It is not saved."""
+        return Series(dataset_id=self.dataset_id, track_filter=self.filter.only_cutting().stored())
+
+    def whole_tracks(self) -> TrackQuerySet:
         everything = Track.objects.filter(dataset=self.dataset_id).current()
-        tracks = everything.filter(self.filter.condition())
+        tracks = everything.filter(self.filter.condition(self.dataset_id))
         if self.filter.last_days is None:
             return tracks
         # The window ends at the newest track, so a stalled feed does not empty it. Future times are ignored.
@@ -127,6 +149,10 @@ class Run(Owned):
     scores = models.JSONField(default=dict)
     # The tolerance and the smallest route that applied; see `Model.route_rules`.
     route_rules = models.JSONField(default=dict)
+    # The days that its tracks cover; None if that has not been worked out.
+    days = models.FloatField(null=True)
+    # Whether events were sought.
+    has_events = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name
@@ -153,19 +179,24 @@ class Run(Owned):
         series = self.series
         if self.afresh or series.clusters.exists():
             return self.predecessor()
-        whole = series.dataset.series.filter(by=series.by, method=series.method, track_filter={})
+        whole = series.dataset.series.filter(
+            by=series.by, method=series.method, track_filter=series.widest().track_filter
+        )
         return Run.objects.filter(pk__in=whole.values("current_run")).first()
 
     def unplaced_tracks(self) -> TrackQuerySet:
         return self.series.tracks().exclude(memberships__run=self)
 
+    def lacks_tracks(self) -> bool:
+        return self.unplaced_tracks().exists() or self.series.uncut_tracks().exists()
+
     def doubts(self) -> models.QuerySet["Membership"]:
-        """The outliers and doubtful tracks that nobody has decided on, the worst first."""
-        return self.memberships.filter(in_doubt()).order_by("-outlier", "firmness", "track")
+        """The tracks with events, the outliers and the doubtful tracks that nobody has decided on, the worst first."""
+        return self.memberships.filter(in_doubt()).order_by("-event_score", "-outlier", "firmness", "track")
 
     def count_unplaced(self) -> int:
         if self.series.track_filter:
-            return self.unplaced_tracks().count()
+            return self.unplaced_tracks().count() + self.series.uncut_tracks().count()
         # Indexes alone answer this, where looking each track up would take most of a page's time.
         retired = self.memberships.filter(
             track__dataset=self.series.dataset_id, track__retired_at__isnull=False
@@ -177,7 +208,8 @@ class Run(Owned):
 
     def cluster_summaries(self) -> list["RunCluster"]:
         """The run's clusters that have tracks, by number."""
-        return list(self.found.filter(size__gt=0).select_related("cluster").order_by("cluster__number"))
+        found = self.found.filter(size__gt=0).defer("figures")
+        return list(found.select_related("cluster").order_by("cluster__number"))
 
     def shown_clusters(self) -> list["RunCluster"]:
         """Those that have more than outliers, which pages count in no cluster."""
@@ -207,6 +239,15 @@ class Cluster(Owned):
     approved = models.BooleanField(default=False)
     made_by_hand = models.BooleanField(default=False)
     revision = models.PositiveIntegerField(default=0)
+    # The parts of the name that Trajsite gave it, which is `name` too until a person gives another.
+    origin = models.TextField(blank=True)
+    destination = models.TextField(blank=True)
+    detail = models.TextField(blank=True)
+    is_two_way = models.BooleanField(default=False)
+    origin_place = models.ForeignKey(Place, models.SET_NULL, null=True, related_name="+")
+    destination_place = models.ForeignKey(Place, models.SET_NULL, null=True, related_name="+")
+
+    NAMING_FIELDS = ("name", *Name._fields, "is_two_way", "origin_place", "destination_place")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["series", "number"], name="one_cluster_a_number")]
@@ -215,8 +256,31 @@ class Cluster(Owned):
         return self.name
 
     @property
+    def name_parts(self) -> Name:
+        return Name(self.origin, self.destination, self.detail)
+
+    @property
+    def auto_name(self) -> str:
+        """Empty until Trajsite has named it."""
+        return self.name_parts.spelled(self.is_two_way)[:NAME_LENGTH]
+
+    @property
+    def numbered_name(self) -> str:
+        return f"Cluster {self.number}"
+
+    @property
+    def default_name(self) -> str:
+        return self.auto_name or self.numbered_name
+
+    def rename_from(self, parts: Name) -> None:
+        """A name that a person gave stays."""
+        is_given = self.name != self.default_name
+        self.origin, self.destination, self.detail = parts
+        self.name = self.name if is_given else self.default_name
+
+    @property
     def is_described(self) -> bool:
-        return self.name != f"Cluster {self.number}" or bool(self.notes) or self.approved
+        return self.name != self.default_name or bool(self.notes) or self.approved
 
 
 class RunCluster(models.Model):
@@ -234,6 +298,8 @@ class RunCluster(models.Model):
     # The series' revision that last gave it a track or took one.
     revision = models.PositiveIntegerField(default=0)
     representative = models.ForeignKey(Track, models.SET_NULL, null=True, related_name="+")
+    # Its `Figures`, or None until someone asks for them.
+    figures = models.JSONField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "label"], name="one_cluster_a_label")]
@@ -261,6 +327,8 @@ class Membership(models.Model):
     # Someone has decided where this track belongs.
     reviewed = models.BooleanField(db_default=False)
     revision = models.PositiveIntegerField(db_default=0)
+    # The score of its oddest event that nobody has judged, or 0.
+    event_score = models.FloatField(db_default=0)
     # A hash of the track, from 0 to 1; ordering by it gives a stable random sample.
     sample_key = models.FloatField()
     # Added to the finished run, which was not trained on it.
@@ -273,7 +341,9 @@ class Membership(models.Model):
             models.Index(fields=["cluster", "run", "sample_key"], name="cluster_samples"),
             models.Index(fields=["run", "sample_key"], condition=models.Q(outlier=True), name="outliers"),
             models.Index(
-                fields=["run", "-outlier", "firmness", "track"], condition=in_doubt(), name="doubts"
+                fields=["run", "-event_score", "-outlier", "firmness", "track"],
+                condition=in_doubt(),
+                name="doubts",
             ),
         ]
 

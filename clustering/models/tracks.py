@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Self
 
+import numpy as np
 from django.contrib.gis.db import models
 
 from clustering.models.datasets import Dataset, Upload
@@ -18,12 +19,14 @@ class TrackQuerySet(models.QuerySet["Track"]):
 
     def in_order(self, keys: Sequence[int]) -> Tracks:
         """The full samples of the tracks with these keys, without their attributes."""
-        wanted = self.filter(pk__in=set(keys)).values_list("pk", "object_id", "samples")
+        wanted = self.filter(pk__in=set(keys)).values_list("pk", "object_id", "samples", "rest_s")
         rows = {key: rest for key, *rest in binary_rows(wanted)}
         if rows.keys() != set(keys):
             raise Track.DoesNotExist
         return Tracks.from_parts(
-            [decode_samples(rows[key][1]) for key in keys], [rows[key][0] for key in keys]
+            [decode_samples(rows[key][1]) for key in keys],
+            [rows[key][0] for key in keys],
+            rests=np.array([rows[key][2] for key in keys], float),
         )
 
 
@@ -38,6 +41,8 @@ class Track(models.Model):
     ended_at = models.DateTimeField(null=True)
     position_count = models.PositiveIntegerField()
     length_m = models.FloatField()
+    # How long the object was seen to stay where the track ends.
+    rest_s = models.FloatField(db_default=0)
     attributes = models.JSONField(default=dict)
     # Simplified for maps and area queries. Longitudes run on past ±180°, so that it has no jump.
     line = models.LineStringField(spatial_index=True)
@@ -45,6 +50,8 @@ class Track(models.Model):
     # The ids of the uploads that its samples came from. Removing any of them deletes the track.
     upload_ids = models.JSONField(default=list)
     retired_at = models.DateTimeField(null=True)
+    # For a segment, the track that it was cut from. A segment is retired from the start, as only runs have it.
+    whole = models.ForeignKey("self", models.CASCADE, null=True, related_name="segments", db_index=False)
     successors = models.ManyToManyField("self", symmetrical=False, related_name="predecessors")
 
     objects = TrackQuerySet.as_manager()
@@ -60,10 +67,26 @@ class Track(models.Model):
             models.Index(
                 fields=["dataset"], condition=models.Q(retired_at__isnull=False), name="retired_tracks"
             ),
+            models.Index(fields=["whole"], condition=models.Q(whole__isnull=False), name="segments"),
         ]
 
     def __str__(self) -> str:
         return f"Track of {self.object_id}"
+
+
+class Cutting(models.Model):
+    """A track's segment within an area and a band. That may be the track itself, or None if it lies outside."""
+
+    # The digest of the `Clip`.
+    clip = models.CharField(max_length=32)
+    whole = models.ForeignKey(Track, models.CASCADE, related_name="cuttings")
+    segment = models.ForeignKey(Track, models.CASCADE, null=True, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["clip", "whole"], include=["segment"], name="cuttings")]
+
+    def __str__(self) -> str:
+        return f"Cutting of {self.whole}"
 
 
 class TrackChange(models.Model):

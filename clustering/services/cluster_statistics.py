@@ -10,6 +10,7 @@ from django.db.models import Q
 
 from clustering.engine.analysis.cohesion import cohesion
 from clustering.engine.archive import Arrays
+from clustering.engine.traffic.coverage import covered_days
 from clustering.models.runs import Run, RunCluster
 from clustering.storage.bulk_rows import binary_rows
 from clustering.tracks.arrays import rows_of
@@ -19,6 +20,9 @@ def refresh_cluster_statistics(run: Run, stored: Arrays, clusters: Collection[UU
     """`stored` are the run's features. Outliers count only where a cluster has nothing else."""
     if clusters is None:
         clusters = list(run.found.values_list("cluster", flat=True))
+        run.days = covered_days(stored["extents"]["start"])
+        run.save(update_fields=["days"])
+    run.found.filter(cluster__in=clusters).update(figures=None)
     groups = run.memberships.filter(cluster__in=clusters).values_list("cluster")
     listed = groups.annotate(
         typical=ArrayAgg("track", filter=Q(outlier=False), default=[]),

@@ -14,7 +14,7 @@ from clustering.tracks.arrays import Array
 ANALYZE_AFTER_ROWS = 300
 
 
-def columns_of(rows: models.QuerySet[Any], *fields: str | models.Q) -> list[list[Any]]:
+def columns_of(rows: models.QuerySet[Any], *fields: str | models.Q | models.Expression) -> list[list[Any]]:
     """A list for each field. All are in the same order, which is arbitrary."""
     arrays = rows.aggregate(**{f"c{i}": ArrayAgg(field, default=[]) for i, field in enumerate(fields)})
     return list(arrays.values())

@@ -8,13 +8,18 @@ from clustering.storage.bulk_rows import binary_rows
 from clustering.tracks.arrays import Array
 
 
+def seconds_of(time: str) -> Func:
+    """A column of times, as seconds since 1970."""
+    return Func(F(time), template="date_part('epoch', %(expressions)s)", output_field=FloatField())
+
+
 def stored_extents(tracks: QuerySet[Any]) -> tuple[Array, Array]:
     """The keys and the extents of some stored tracks, in any order."""
 
     def number(column: str, template: str) -> Func:
         return Func(F(column), template=f"({template})::float8", output_field=FloatField())
 
-    times = (number(edge, "EXTRACT(EPOCH FROM %(expressions)s)") for edge in ("started_at", "ended_at"))
+    times = map(seconds_of, ("started_at", "ended_at"))
     # A line is slow to read, so it is left alone where there are times.
     heads = (
         Case(When(started_at=None, then=number("line", f"ST_{axis}(ST_StartPoint(%(expressions)s))")))

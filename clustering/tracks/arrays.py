@@ -61,6 +61,8 @@ class Tracks:
     offsets: Array
     object_ids: list[str]
     attributes: list[dict[str, str]]
+    # The seconds for which each object was seen to stay where its track ended, if that is known.
+    rests: Array | None = None
 
     @classmethod
     def from_parts(
@@ -68,11 +70,12 @@ class Tracks:
         parts: Sequence[Array],
         object_ids: Sequence[str],
         attributes: Sequence[dict[str, str]] | None = None,
+        rests: Array | None = None,
     ) -> Self:
         offsets = np.cumsum([0, *map(len, parts)], dtype=np.int64)
         # Joining the bytes is many times faster than concatenating structured arrays.
         samples = np.frombuffer(bytearray().join(np.ascontiguousarray(part).data for part in parts), SAMPLE)
-        return cls(samples, offsets, list(object_ids), list(attributes or [{} for _ in parts]))
+        return cls(samples, offsets, list(object_ids), list(attributes or [{} for _ in parts]), rests)
 
     def __len__(self) -> int:
         return len(self.object_ids)
@@ -88,6 +91,7 @@ class Tracks:
             [self[i] for i in indices],
             [self.object_ids[i] for i in indices],
             [self.attributes[i] for i in indices],
+            None if self.rests is None else self.rests[indices],
         )
 
     def fingerprints(self) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from clustering.engine.traffic.corridors import column_quantiles
 from clustering.tracks.arrays import Array
 
 EVIDENCE_WIDTH, EVIDENCE_HEIGHT = 300, 80
@@ -44,11 +45,11 @@ def evidence_chart(evidence: Sequence[Sequence[float]], k: int) -> dict[str, Any
     return {"bars": bars, "width": round(step * 0.8, 1), "best": best}
 
 
-def band_chart(profiles: Sequence[Array]) -> dict[str, Any] | None:
-    """The median of the profiles that have values, inside bands that hold 50% and 80% of them."""
-    if not (known := [profile for profile in profiles if np.isfinite(profile).all()]):
+def band_chart(profiles: Array) -> dict[str, Any] | None:
+    """The median of the profiles (n, steps), inside bands that hold 50% and 80% of them. Any value may be NaN."""
+    if np.isnan(profiles).all():
         return None
-    levels = np.quantile(known, [0.1, 0.25, 0.5, 0.75, 0.9], axis=0)
+    levels = column_quantiles(profiles, [0.1, 0.25, 0.5, 0.75, 0.9])
     low, high = min(0, math.floor(levels.min())), max(levels.max(), 0.1)
     # The axis ends at a round number.
     step = 10 ** math.floor(math.log10(high)) / 2

@@ -1,8 +1,10 @@
 // The page's state lives in its URL. Every change goes through here, and the "moved" event then updates the page.
 
 export const FILTER = ["since", "until", "area", "attribute", "value"];
+// What the Traffic and Events tabs were asked.
+export const ASKED = ["order", "gate", "kind", "verdict", ...["first", "second"].flatMap((name) => ["days", "since", "until"].map((part) => `${name}_${part}`))];
 // What the panel has open. Opening one thing closes the others.
-export const OPENED = ["view", "cluster", "lasso", "region", "track", "q", "sort", "page", "at"];
+export const OPENED = ["view", "cluster", "lasso", "region", "track", "q", "sort", "page", "at", ...ASKED];
 
 export const current = () => new URLSearchParams(location.search);
 
@@ -37,6 +39,15 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   const change = "open" in control.dataset ? open : set;
   change(Object.fromEntries(new URLSearchParams(control.dataset.open ?? control.dataset.set)));
+});
+
+// A form with data-query puts its fields in the address.
+const ask = (form) => set({ ...Object.fromEntries(new FormData(form)), page: "" });
+document.addEventListener("change", ({ target }) => target.form?.dataset.query === "change" && ask(target.form));
+document.addEventListener("submit", (event) => {
+  if (!("query" in event.target.dataset)) return;
+  event.preventDefault();
+  ask(event.target);
 });
 
 /** Gives links the whole address that they lead to, for opening in a new tab or copying. */

@@ -49,7 +49,7 @@ export function watchLasso(canvas, { onDraw, onRing, onClick }) {
     const [x, y] = drawn[0];
     if (drawn.every((point) => Math.hypot(point[0] - x, point[1] - y) < CLICK_PIXELS)) return onClick?.(event);
     const step = Math.ceil(drawn.length / MOST_CORNERS);
-    if (drawn.length > 2) onRing(drawn.filter((_, index) => index % step === 0));
+    onRing([...drawn.slice(0, -1).filter((_, index) => index % step === 0), drawn.at(-1)]);
   });
 }
 

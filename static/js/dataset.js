@@ -1,6 +1,6 @@
 // A dataset's page: keeps the panel, the map, the gallery and the plot in step with the address and the server.
 
-import { FILTER, OPENED, completeLinks, current, only, open, pairs, set, without } from "./address.js";
+import { ASKED, FILTER, OPENED, completeLinks, current, only, open, pairs, set, without } from "./address.js";
 import { hiddenKeys, showLegend, watchControls } from "./controls.js";
 import { say, watchEdits } from "./editing.js";
 import { RouteMap } from "./map.js";
@@ -83,13 +83,13 @@ async function awaitExplanation(address, waiting = byId("why")) {
 
 async function showHighlight() {
   const isTrack = isOpen("track") || isQueue();
-  const isGroup = isOpen("cluster", "lasso", "region") || current().get("view") === "changes";
-  const address = (isTrack || isGroup) && source("highlight", ...SELECTING, "track", "view", "at");
+  const isGroup = isOpen("cluster", "lasso", "region") || ["changes", "events", "periods"].includes(current().get("view"));
+  const address = (isTrack || isGroup) && source("highlight", ...SELECTING, "track", "view", "at", ...ASKED);
   if (!isStale("highlight", address)) return;
   const fetched = address && JSON.parse(await fetchHtml(address));
   const routes = fetched?.bounds ? fetched : null;
   map.overlay.highlight(routes);
-  plot.update({ selected: routes && new Set(routes.selected) });
+  plot.update({ selected: routes?.selected.length ? new Set(routes.selected) : null });
   drawn.track = isTrack && routes?.selected[0];
   // What was just picked on the map is in view already.
   const isAnother = differs("revealed", `${only("cluster", "region")} ${drawn.track} ${isGroup && only("view", "at")}`);
@@ -112,7 +112,7 @@ function showStage() {
   plot.update({ hidden: new Set(hiddenKeys()), ring: pairs("region") });
   const [[west, south], [east, north]] = pairs("area") ?? [[], []];
   const area = west === undefined ? null : [[west, south], [east, south], [east, north], [west, north]];
-  map.overlay.update({ rings: [pairs("lasso"), area].filter(Boolean) });
+  map.overlay.update({ rings: [pairs("lasso"), area].filter(Boolean), gate: pairs("gate"), unit: { ...byId("summary").dataset } });
   map.setHidden(hiddenKeys());
   // Behind the gallery the map is not drawn, until a picture of it may be wanted.
   const isWanted = gallery.hidden || current().get("view") === "export";
@@ -126,10 +126,11 @@ function showStage() {
 }
 
 function showControls() {
-  const tab = `nav-${current().get("view") ?? "clusters"}`;
+  const tab = `nav-${byId("traffic-table") ? "table" : (current().get("view") ?? "clusters")}`;
   document.querySelectorAll("#review-nav a").forEach((link) => (link.ariaCurrent = link.id === tab ? "page" : null));
   gallery.querySelectorAll(".figures a").forEach((link) => (link.ariaCurrent = link.dataset.set === `track=${drawn.track}` || null));
-  const pressed = { "show-figures": !gallery.hidden, "show-map": gallery.hidden, "show-plot": isOpen("plot"), lasso: isLassoing() };
+  const { drawsGate } = map.overlay;
+  const pressed = { "show-figures": !gallery.hidden, "show-map": gallery.hidden, "show-plot": isOpen("plot"), lasso: isLassoing() && !drawsGate, "draw-gate": isLassoing() && drawsGate };
   Object.entries(pressed).forEach(([id, state]) => byId(id)?.setAttribute("aria-pressed", state));
   byId("lasso")?.toggleAttribute("hidden", !gallery.hidden);
   showLegend();
@@ -160,7 +161,8 @@ function catchUp(hasChanged = () => false) {
 
 const isLassoing = () => map.overlay.canvas.classList.contains("lassoing");
 
-function setLassoing(state) {
+function setLassoing(state, drawsGate = false) {
+  map.overlay.drawsGate = drawsGate;
   map.overlay.canvas.classList.toggle("lassoing", state);
   showControls();
 }
@@ -169,14 +171,19 @@ const asParameter = (ring) => ring.flat().map((number) => +number.toFixed(5)).jo
 
 map.addEventListener("track", ({ detail: track }) => result().by && set({ track: (drawn.clicked = track) }));
 plot.addEventListener("track", ({ detail: track }) => set({ track }));
-plot.addEventListener("lasso", ({ detail: ring }) => open({ region: asParameter(ring) }));
+plot.addEventListener("lasso", ({ detail: ring }) => ring.length > 2 && open({ region: asParameter(ring) }));
 map.addEventListener("lasso", ({ detail: ring }) => {
   setLassoing(false);
   open({ lasso: asParameter(ring) });
 });
+map.addEventListener("gate", ({ detail: ends }) => {
+  setLassoing(false);
+  open({ view: "line", gate: asParameter(ends) });
+});
 
 document.addEventListener("click", ({ target }) => {
   if (target.id === "lasso") setLassoing(!isLassoing());
+  if (target.id === "draw-gate") setLassoing(!isLassoing(), true);
   if (target.id === "show-plot") set({ plot: isOpen("plot") ? "" : 1 }, { replace: true });
   if (target.id === "save-picture") {
     const texts = (selector) => [...document.querySelectorAll(selector)].map((element) => element.textContent);

@@ -105,7 +105,7 @@ export class RouteMap extends EventTarget {
     if (!this.fills || this.whole.shown === this.whole.total || this.view.zoom < this.home.zoom + 0.3) return this.whole;
     const [west, south, east, north] = this.bounds.map((degrees) => degrees.toFixed(5));
     const address = new URL(this.address, location);
-    address.searchParams.set("within", [west, south, east, south, east, north, west, north]);
+    address.searchParams.set("viewport", [west, south, east, south, east, north, west, north]);
     return (await fetch(address)).json();
   }
 

@@ -1,6 +1,7 @@
 // A canvas over the map for what changes often: arrows, highlights, hovering and the lasso.
 // Having Plotly draw these would take a second or more each time without a GPU.
 
+import { dot, placeNames, scaleBar } from "./annotations.js";
 import { darkScheme, freshContext, ink, outline, paper, tellTrack, watchLasso } from "./canvas.js";
 import { linesOf, nearestLine, toLat, toLon, toX, toY } from "./lines.js";
 
@@ -15,6 +16,11 @@ export class Overlay {
   hidden = new Set();
   // Polygons of longitudes and latitudes: the lasso and the filter's area.
   rings = [];
+  corridors = [];
+  // The ends of the line that traffic is counted across, and whether the next drag draws one.
+  gate = null;
+  drawsGate = false;
+  unit = { symbol: "km", metres: 1000 };
 
   constructor(map) {
     this.map = map;
@@ -23,9 +29,13 @@ export class Overlay {
     element.after(this.canvas);
     element.addEventListener("pointermove", (event) => this.hover(event.buttons ? null : this.lineAt(event), event));
     element.addEventListener("pointerleave", () => this.hover(null));
+    const drawn = (ring) => (this.drawsGate ? [ring[0], ring.at(-1)] : ring);
     watchLasso(this.canvas, {
-      onDraw: (ring) => this.update({ drawing: ring }),
-      onRing: (ring) => map.tell("lasso", ring.map((pixel) => this.place(pixel)).map(([x, y]) => [toLon(x), toLat(y)])),
+      onDraw: (ring) => this.update({ drawing: ring && drawn(ring) }),
+      onRing: (ring) => {
+        const places = drawn(ring).map((pixel) => this.place(pixel)).map(([x, y]) => [toLon(x), toLat(y)]);
+        if (this.drawsGate || places.length > 2) map.tell(this.drawsGate ? "gate" : "lasso", places);
+      },
     });
   }
 
@@ -35,7 +45,7 @@ export class Overlay {
   }
 
   highlight(routes) {
-    this.update({ highlighted: routes && linesOf(routes.traces) });
+    this.update({ highlighted: routes && linesOf(routes.traces), corridors: routes?.corridors ?? [] });
   }
 
   /** The map's centre in Mercator coordinates, and the world's width in pixels. */
@@ -79,6 +89,7 @@ export class Overlay {
     const context = freshContext(this.canvas);
     if (!this.map.view) return;
     const lens = this.lens;
+    const pixelsOf = (places) => this.pixels({ xs: places.map(([lon]) => toX(lon)), ys: places.map(([, lat]) => toY(lat)) }, lens);
     const stroke = (line, colour, width) => {
       context.beginPath();
       this.pixels(line, lens).forEach(([x, y]) => context.lineTo(x, y));
@@ -88,27 +99,48 @@ export class Overlay {
     const bold = (line, colour, width) => {
       stroke(line, paper(), width + 2.5);
       stroke(line, colour, width);
-      arrows(context, this.pixels(line, lens), colour);
+      if (width > 2) arrows(context, this.pixels(line, lens), colour);
     };
+    const weighted = (line) => bold(line, line.group.colour, 1 + 5 * Math.sqrt(line.group.weight ?? 0.25));
     if (this.highlighted) {
       context.fillStyle = darkScheme.matches ? "#14181dc0" : "#f5f6f8c0";
       context.fillRect(0, 0, this.canvas.clientWidth, this.canvas.clientHeight);
-      const faint = Math.max(0.3, Math.min(0.9, 4 / Math.sqrt(this.highlighted.length)));
+      for (const { colour, rings } of this.corridors) {
+        const path = (places) => `M${pixelsOf(places).join("L")}`;
+        Object.assign(context, { fillStyle: `${colour}40`, strokeStyle: colour, lineWidth: 1 });
+        const area = new Path2D(rings.map(path).join(""));
+        context.fill(area, "evenodd");
+        context.stroke(area);
+      }
+      const faint = Math.max(0.3, Math.min(0.9, 4 / Math.sqrt(this.highlighted.length))) / (this.corridors.length ? 2 : 1);
+      const eventColour = getComputedStyle(this.canvas).getPropertyValue("--event");
       for (const line of this.highlighted) {
         const { role, colour } = line.group;
         context.globalAlpha = role === "routes" || role === "outliers" ? faint : 1;
         if (role === "opened") bold(line, ink(), 2.5);
-        else if (role === "representative") bold(line, colour, 3.5);
-        else stroke(line, colour, 1.4);
+        else if (role === "event") stroke(line, eventColour, this.corridors.length ? 4.5 : 1.8);
+        else if (role !== "representative") stroke(line, colour, 1.4);
+        else if (!this.corridors.length) weighted(line);
       }
       context.globalAlpha = 1;
+      // A halt has no length to draw.
+      this.highlighted.filter((line) => line.group.role === "event").forEach((line) => dot(context, this.pixels(line, lens)[0], 3.5, eventColour));
+      if (!this.highlighted.some((line) => line.group.role === "opened")) {
+        this.corridors.forEach(({ colour, centre }) => bold({ xs: centre.map(([lon]) => toX(lon)), ys: centre.map(([, lat]) => toY(lat)) }, colour, 3));
+      }
     } else {
-      this.shown.filter((line) => line.group.role === "representative").forEach((line) => bold(line, line.group.colour, 3.5));
+      this.shown.filter((line) => line.group.role === "representative").forEach(weighted);
     }
-    if (this.hovered) bold(this.hovered, ink(), 2);
-    for (const ring of this.rings) {
-      outline(context, this.pixels({ xs: ring.map(([lon]) => toX(lon)), ys: ring.map(([, lat]) => toY(lat)) }, lens));
+    if (this.hovered) bold(this.hovered, ink(), 2.2);
+    const { outline: edges = [], places = [] } = this.map.whole ?? {};
+    [...this.rings, ...edges].forEach((ring) => outline(context, pixelsOf(ring)));
+    if (this.gate) {
+      const ends = pixelsOf(this.gate);
+      Object.assign(context, { strokeStyle: ink(), lineWidth: 3 }).stroke(new Path2D(`M${ends.join("L")}`));
+      ends.forEach((end) => dot(context, end, 5, ink()));
     }
+    placeNames(context, places.map(({ name, lon, lat }) => ({ name, pixel: pixelsOf([[lon, lat]])[0] })));
+    scaleBar(context, this.unit, lens.scale, toLat(lens.y), [this.canvas.clientWidth - 56, this.canvas.clientHeight - 46]);
     if (this.drawing) outline(context, this.drawing);
   }
 }

@@ -7,7 +7,7 @@ export function isChanged(field) {
 
 /** Typed text, ticks, open sections and the focus carry over to the new elements with the same ids. */
 export function keepingInput(container, replace) {
-  const changed = [...container.querySelectorAll(":is(input, select, textarea)[id]")].filter(isChanged);
+  const changed = [...container.querySelectorAll(":is(input, select, textarea)[id]:not([data-query] *)")].filter(isChanged);
   const sections = [...container.querySelectorAll("details[id]")].map(({ id, open }) => [id, open]);
   const focused = container.contains(document.activeElement) ? document.activeElement : null;
   const { selectionStart, selectionEnd } = focused ?? {};

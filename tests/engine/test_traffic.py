@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clustering.engine.analysis.traffic import DAY_S, unusual_rates
+from clustering.engine.traffic.rates import DAY_S, unusual_rates
 
 # 1 January 2024 was a Monday.
 MONDAY = 19_723

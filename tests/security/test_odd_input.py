@@ -69,7 +69,7 @@ def valid_fields(values):
         "/projects/ID/invite /members/ID/role": [blank("days", "invitee") | {"role": "viewer"}],
         "/notices /projects/ID/team /datasets/ID/results": [blank("page", "run", "against", "column")],
         "/datasets/ID": [limits | blank("run")],
-        "/datasets/ID/routes /runs/ID/routes": [limits | blank("within")],
+        "/datasets/ID/routes /runs/ID/routes": [limits | blank("viewport")],
         "/runs/ID/plot /runs/ID/gallery": [blank("since", "area", "cluster", "page")],
         "/runs/ID/panel": [look, {"lasso": RING, "hide": ""}, {"view": "queue", "at": 0}],
         "/runs/ID/highlight": [look, {"view": "changes", "cluster": 1}],

@@ -43,6 +43,7 @@ _TABLE = {
         GET /datasets/ID
         GET /datasets/ID/manage
         GET /datasets/ID/routes
+        GET /datasets/ID/geography
         GET /datasets/ID/results
         GET /datasets/ID/schedules
         GET /datasets/ID/files
@@ -78,6 +79,14 @@ _TABLE = {
         GET /api/v1/runs/ID/tracks
         GET /api/v1/runs/ID/corrections
         GET /api/v1/runs/ID/export
+        GET /api/v1/runs/ID/summary
+        GET /api/v1/runs/ID/origin-destination
+        GET /api/v1/runs/ID/crossings
+        GET /api/v1/runs/ID/periods
+        GET /api/v1/runs/ID/events
+        GET /api/v1/datasets/ID/display
+        GET /api/v1/datasets/ID/areas
+        GET /api/v1/datasets/ID/places
         GET /api/v1/clusters/ID
         GET /api/v1/corrections/ID
         GET /api/v1/jobs/ID
@@ -108,6 +117,11 @@ _TABLE = {
         POST /runs/ID/merge
         POST /runs/ID/split
         POST /clusters/ID/describe
+        POST /datasets/ID/display
+        POST /datasets/ID/areas
+        POST /areas/ID/delete
+        POST /places/ID/rename
+        POST /events/ID/judge
         POST /corrections/ID/undo
         POST /corrections/ID/redo
         POST /jobs/ID/cancel
@@ -136,6 +150,11 @@ _TABLE = {
         POST /api/v1/runs/ID/merge
         POST /api/v1/runs/ID/split
         PATCH /api/v1/clusters/ID
+        PATCH /api/v1/datasets/ID/display
+        POST /api/v1/datasets/ID/areas
+        DELETE /api/v1/areas/ID
+        PATCH /api/v1/places/ID
+        PATCH /api/v1/events/ID
         POST /api/v1/corrections/ID/undo
         POST /api/v1/corrections/ID/redo
         POST /api/v1/jobs/ID/cancel

@@ -3,10 +3,12 @@
 import re
 from uuid import uuid4
 
+import shapely
 from django.core.files.base import ContentFile
 
 from clustering.actions.accounts import first_account_link, issue_token, password_reset_link
 from clustering.actions.corrections import judge_tracks
+from clustering.actions.geography import save_area
 from clustering.actions.previews import preview_files
 from clustering.actions.schedules import create_schedule
 from clustering.actions.teams import invite
@@ -22,6 +24,8 @@ JSON_BODIES = {
     "/api/v1/clusters/ID": {"name": "New"},
     "/api/v1/projects/ID": {"name": "New"},
     "/api/v1/datasets/ID": {"name": "New"},
+    "/api/v1/places/ID": {"name": "New"},
+    "/api/v1/events/ID": {"verdict": "confirmed"},
     "/api/v1/runs/ID": {"name": "New"},
     "/api/v1/runs/ID/move": {"tracks": [1], "into": None},
     "/api/v1/runs/ID/mark": {"tracks": [1], "outlier": True},
@@ -53,6 +57,19 @@ def path_values(clustered):
         "cluster_id": run.found.first().cluster_id,
         "other_cluster_id": run.found.last().cluster_id,
         "track_id": run.memberships.first().track_id,
+        "area_id": save_area(
+            owner, clustered.dataset, "Bay", shapely.MultiPolygon([shapely.box(0, 0, 1, 1)])
+        ).pk,
+        "place_id": clustered.dataset.places.create(name="Pier", lat=0, lon=0).pk,
+        "event_id": run.events.create(
+            track=run.memberships.first().track,
+            kind="halt",
+            score=2,
+            amount=5,
+            lat=0,
+            lon=0,
+            stretch="LINESTRING(0 0, 1 1)",
+        ).pk,
         "job_id": run.jobs.first().pk,
         "series_id": run.series_id,
         "schedule_id": create_schedule(owner, clustered.dataset, ScheduleConfig()).pk,
@@ -75,7 +92,7 @@ def admin_path(route, cast):
 def request_body(method, address):
     if method == "GET":
         return {}
-    if address.endswith("/uploads") and method == "POST":
+    if address.endswith(("/uploads", "/areas")) and method == "POST":
         return {"data": {"file": small_file()}}
     if address.startswith("/api/"):
         return {"data": JSON_BODIES.get(address, {}), "content_type": "application/json"}

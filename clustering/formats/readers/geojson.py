@@ -29,10 +29,14 @@ def geojson_table(documents: Sequence[tuple[int, Any]]) -> Table:
         _feature(line if len(documents) > 1 else number, _dict(item))
         for number, (line, item) in enumerate(items, 1)
     ]
-    crs = str(_dict(_dict(_dict(documents[0][1]).get("crs")).get("properties")).get("name"))
-    code = re.search(r"EPSG\D+(?:\d[\d.]*[:/])?(\d+)$", crs)
     moving = any("temporalGeometry" in _dict(item) for _, item in items)
-    return feature_table("MF-JSON" if moving else "GeoJSON", features, f"EPSG:{code[1]}" if code else None)
+    return feature_table("MF-JSON" if moving else "GeoJSON", features, crs_of(documents[0][1]))
+
+
+def crs_of(document: Any) -> str | None:
+    crs = str(_dict(_dict(_dict(document).get("crs")).get("properties")).get("name"))
+    code = re.search(r"EPSG\D+(?:\d[\d.]*[:/])?(\d+)$", crs)
+    return f"EPSG:{code[1]}" if code else None
 
 
 def _dict(value: Any) -> dict[str, Any]:

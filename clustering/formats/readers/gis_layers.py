@@ -13,6 +13,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import polars as pl
 import pyogrio
@@ -24,6 +25,7 @@ from clustering.formats.readers.map_features import lines_are_the_tracks
 from clustering.formats.schema.column_roles import candidates
 from clustering.formats.schema.plan import DATE_AND_TIME
 from clustering.formats.table import LINE, PART, LoosePartError, Source, Table, as_text, visible_columns
+from clustering.tracks.arrays import Array
 
 # pyogrio fails with the last of these on a .prj that is not text.
 _DAMAGE = (
@@ -35,24 +37,47 @@ _DAMAGE = (
 )
 
 
+class GisLayer(NamedTuple):
+    # None for a Shapefile.
+    name: str | None
+    properties: pl.DataFrame
+    # As WKB.
+    geometries: Array
+    crs: str | None
+
+
 def read(source: Source) -> Iterator[Table]:
+    layers = layers_of(source)
+    tables = [
+        wkb_table(
+            "GeoPackage" if name else "Shapefile",
+            properties,
+            geometries,
+            crs,
+            name if len(layers) > 1 else None,
+        )
+        for name, properties, geometries, crs in layers
+    ]
+    yield from _with_tracks(tables, source.options) if len(tables) > 1 else tables
+
+
+def layers_of(source: Source) -> list[GisLayer]:
     source.check_document_size()
     with source.path.open("rb") as file:
         is_database = file.read(6) == b"SQLite"
     try:
         if is_database:
-            yield from _geopackage(source)
-        elif source.unpacked and source.path.with_suffix(".dbf").exists():
-            yield _layer("Shapefile", source.path, None)
-        else:
-            raise LoosePartError(
-                f"{source.name} is one part of a Shapefile. Zip it with its .dbf, .shx and .prj."
-            )
+            return _geopackage(source)
+        if source.unpacked and source.path.with_suffix(".dbf").exists():
+            return [_layer(source.path, None)]
+        raise LoosePartError(
+            f"{source.name} is one part of a Shapefile. Zip it with its .dbf, .shx and .prj."
+        )
     except _DAMAGE:
         raise InputError(f"{source.name} is damaged, or is not a whole GeoPackage or Shapefile.") from None
 
 
-def _geopackage(source: Source) -> Iterator[Table]:
+def _geopackage(source: Source) -> list[GisLayer]:
     with TemporaryDirectory(prefix="trajsite-") as folder:
         path = Path(shutil.copyfile(source.path, Path(folder, "layers.gpkg")))
         with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
@@ -65,8 +90,7 @@ def _geopackage(source: Source) -> Iterator[Table]:
                 raise InputError(f"{source.name} has views in place of a GeoPackage's own tables.")
             listed = database.execute("SELECT table_name FROM gpkg_contents WHERE data_type = 'features'")
             names = [name for (name,) in listed if str(name).lower() in stored]
-        tables = [_layer("GeoPackage", path, name, several=len(names) > 1) for name in names]
-    yield from _with_tracks(tables, source.options) if len(tables) > 1 else tables
+        return [_layer(path, name) for name in names]
 
 
 def _with_tracks(tables: list[Table], options: ReadOptions) -> Iterator[Table]:
@@ -95,7 +119,7 @@ def _is_timed(frame: pl.DataFrame, options: ReadOptions) -> bool:
     return any(times_in(column) > len(frame) / 2 for column in visible_columns(frame))
 
 
-def _layer(kind: str, path: Path, name: str | None, *, several: bool = False) -> Table:
+def _layer(path: Path, name: str | None) -> GisLayer:
     with warnings.catch_warnings(action="ignore"):
         about, _, geometries, fields = pyogrio.raw.read(path, layer=name, datetime_as_string=True)
     if geometries is None:
@@ -109,4 +133,4 @@ def _layer(kind: str, path: Path, name: str | None, *, several: bool = False) ->
     properties = pl.DataFrame([pl.Series(LINE, range(1, len(geometries) + 1)), *columns])
     # GDAL makes up a definition for a GeoPackage's two codes that mean no system.
     crs = None if re.match(r'\w+\["Undefined ', about["crs"] or "") else about["crs"]
-    return wkb_table(kind, properties, geometries, crs, name if several else None)
+    return GisLayer(name, properties, geometries, crs)

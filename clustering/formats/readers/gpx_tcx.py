@@ -14,7 +14,7 @@ from clustering.tracks.reasons import Reason
 _FIX = (PART, "time", "lat", "lon", "altitude", "speed")
 
 
-def read(source: Source) -> Iterator[Table]:
+def root_of(source: Source) -> Any:
     source.check_document_size()
     parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False, remove_comments=True)
     try:
@@ -27,7 +27,11 @@ def read(source: Source) -> Iterator[Table]:
     declarations = root.getroottree().docinfo.internalDTD
     if declarations is not None and declarations.entities():
         raise InputError(f"{source.name} declares XML entities, which track files may not.")
-    kind = etree.QName(root).localname
+    return root
+
+
+def read(source: Source) -> Iterator[Table]:
+    kind = etree.QName(root := root_of(source)).localname
     readers = {"gpx": _gpx, "TrainingCenterDatabase": _tcx, "kml": kml_table, "Document": kml_table}
     if kind not in readers:
         raise InputError(f"{source.name} is XML of the kind <{kind}>, not GPX, KML or TCX.")

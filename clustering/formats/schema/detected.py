@@ -19,6 +19,7 @@ from clustering.formats.options import (
 )
 from clustering.tracks.arrays import as_datetime
 from clustering.tracks.positions import Positions
+from clustering.units import UnitSystem
 
 
 class DetectedSchema(BaseModel):
@@ -51,6 +52,20 @@ class DetectedSchema(BaseModel):
     @property
     def layout_key(self) -> str:
         return layout_key(self.format, self.available_columns, self.adjustable)
+
+    @property
+    def usual_units(self) -> UnitSystem:
+        """Those that people who have such a file work in."""
+        names = {name.lower() for name in self.available_columns}
+        if "mmsi" in names or self.format == "AIS NMEA":
+            return "nautical"
+        if names & {"icao24", "hex", "squawk"} or ("altitude" in self.columns and self.altitude_unit == "ft"):
+            return "aviation"
+        return (
+            "nautical"
+            if "speed" in self.columns and self.speed_unit == "kt" and self.format != "GPS NMEA"
+            else "metric"
+        )
 
     def described_columns(self) -> list[tuple[str, str]]:
         """Each role, with its column and whatever qualifies it, such as ("speed", "SOG (kt)")."""

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
@@ -13,25 +13,48 @@ import numpy as np
 import polars as pl
 import pyogrio
 import shapely
+from shapely.affinity import translate
 
-from clustering.formats.writers.result_rows import ResultRow, iso_time
+from clustering.formats.writers.result_rows import iso_time
+from clustering.palette import EVENT_COLOUR
 from clustering.tracks.arrays import Array
+from clustering.tracks.regions import joined_polygons
 
-LAYER = "tracks"
 KML = "http://www.opengis.net/kml/2.2"
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 TIME = pl.Datetime("us", "UTC")
-TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
-SCHEMA = {name: TYPES.get(kind, TIME) for name, kind in ResultRow.__annotations__.items()}
+TYPES: dict[Any, Any] = {
+    str: pl.String,
+    int: pl.Int64,
+    float: pl.Float64,
+    float | None: pl.Float64,
+    bool: pl.Boolean,
+}
+Columns = dict[str, Any]
+Rows = Sequence[tuple[Any, ...]]
 
 
-def within_one_world(lines: Array) -> Array:
-    """Lines whose longitudes may run on past ±180°, as multilines that are cut there."""
-    shapes: Array = shapely.multilinestrings(lines, indices=np.arange(len(lines))) if len(lines) else lines
-    bounds = shapely.bounds(lines)
+def within_one_world(given: Array) -> Array:
+    """Lines and multipolygons whose longitudes may run on past ±180°, cut there. The lines become multilines."""
+    shapes, is_line = given.copy(), shapely.get_dimensions(given) == 1
+    if is_line.any():
+        shapes[is_line] = shapely.multilinestrings(given[is_line], indices=np.arange(is_line.sum()))
+    bounds = shapely.bounds(given)
     for i in np.flatnonzero((bounds[:, 0] < -180) | (bounds[:, 2] > 180)):
-        shapes[i] = shapely.MultiLineString(_pieces(shapely.get_coordinates(lines[i])))
+        if is_line[i]:
+            shapes[i] = shapely.MultiLineString(_pieces(shapely.get_coordinates(given[i])))
+        else:
+            copies = [translate(given[i], shift) for shift in (-360, 0, 360)]
+            shapes[i] = joined_polygons(shapely.intersection(copies, shapely.box(-180, -90, 180, 90)))
     return shapes
+
+
+def _table(columns: Columns, rows: Rows) -> pl.DataFrame:
+    return pl.DataFrame(rows, {name: TYPES.get(kind, TIME) for name, kind in columns.items()}, orient="row")
+
+
+def _types(shapes: Array) -> list[str]:
+    return ["MultiLineString"] + ["MultiPolygon"] * bool((shapely.get_dimensions(shapes) == 2).any())
 
 
 def _pieces(points: Array) -> list[Array]:
@@ -49,9 +72,9 @@ def _pieces(points: Array) -> list[Array]:
     return [(points[a : b + 1] - [360 * turns[a], 0]).clip(-180, 180) for a, b in pairwise(ends)]
 
 
-def write_geopackage(path: Path, rows: Sequence[ResultRow], shapes: Array) -> None:
-    table = pl.DataFrame(rows, SCHEMA, orient="row")
-    utc = {name: np.full(len(table), 100) for name, kind in SCHEMA.items() if kind == TIME}
+def write_geopackage(path: Path, layer: str, columns: Columns, rows: Rows, shapes: Array) -> None:
+    table = _table(columns, rows)
+    utc = {name: np.full(len(table), 100) for name, kind in table.schema.items() if kind == TIME}
     # GDAL would add a layer to a GeoPackage that is already there.
     path.unlink(missing_ok=True)
     pyogrio.raw.write(
@@ -59,80 +82,102 @@ def write_geopackage(path: Path, rows: Sequence[ResultRow], shapes: Array) -> No
         shapely.to_wkb(shapes),
         [column.to_numpy() for column in table],
         table.columns,
-        layer=LAYER,
+        layer=layer,
         driver="GPKG",
-        geometry_type="MultiLineString",
+        geometry_type="MultiLineString" if _types(shapes) == ["MultiLineString"] else "Unknown",
         crs="EPSG:4326",
         gdal_tz_offsets=utc,
     )
 
 
-def write_geojson(path: Path, rows: Sequence[ResultRow], shapes: Array) -> None:
+def write_geojson(path: Path, layer: str, columns: Columns, rows: Rows, shapes: Array) -> None:
     """Written here, because GDAL takes several times as long."""
     with path.open("w", encoding="utf-8") as out:
-        out.write(f'{{"type": "FeatureCollection", "name": "{LAYER}", "features": [')
+        out.write(f'{{"type": "FeatureCollection", "name": "{layer}", "features": [')
         for number, (row, shape) in enumerate(zip(rows, shapes, strict=True)):
-            fields, geometry = json.dumps(_fields(row), ensure_ascii=False), shapely.to_geojson(shape)
+            fields, geometry = (
+                json.dumps(_fields(columns, row), ensure_ascii=False),
+                shapely.to_geojson(shape),
+            )
             out.write(
                 f'{"," if number else ""}\n{{"type": "Feature", "properties": {fields}, "geometry": {geometry}}}'
             )
         out.write("\n]}\n")
 
 
-def write_geoparquet(path: Path, rows: Sequence[ResultRow], shapes: Array) -> None:
-    column = {"encoding": "WKB", "geometry_types": ["MultiLineString"]}
+def write_geoparquet(path: Path, layer: str, columns: Columns, rows: Rows, shapes: Array) -> None:
+    column = {"encoding": "WKB", "geometry_types": _types(shapes)}
     about = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
-    table = pl.DataFrame(rows, SCHEMA, orient="row")
+    table = _table(columns, rows)
     geometry = pl.Series("geometry", shapely.to_wkb(shapes).tolist(), pl.Binary)
     table.with_columns(geometry).write_parquet(path, metadata={"geo": json.dumps(about)})
 
 
-def write_kml(path: Path, rows: Sequence[ResultRow], shapes: Array) -> None:
+def write_kml(path: Path, layer: str, columns: Columns, rows: Rows, shapes: Array) -> None:
     """Written here, because GDAL cannot keep users' text out of the balloons, which viewers show as HTML."""
-    types = {int: "int", float: "double", bool: "bool"}
+    types: dict[Any, str] = {int: "int", float: "double", float | None: "double", bool: "bool"}
+    records = [_fields(columns, row) for row in rows]
     with path.open("w", encoding="utf-8") as out:
         out.write(
-            f'<?xml version="1.0" encoding="UTF-8"?>\n<kml xmlns="{KML}"><Document><name>{LAYER}</name>'
+            f'<?xml version="1.0" encoding="UTF-8"?>\n<kml xmlns="{KML}"><Document><name>{layer}</name>'
         )
-        for number, colour in {row.cluster: row.colour for row in rows}.items():
+        for number, colour in {each["cluster"]: each.get("colour", EVENT_COLOUR) for each in records}.items():
+            blue_first = bytes.fromhex(colour[1:])[::-1].hex()
             out.write(
-                f'<Style id="cluster-{number}"><LineStyle><color>ff{bytes.fromhex(colour[1:])[::-1].hex()}</color>'
-                f"<width>2</width></LineStyle><BalloonStyle><text>Cluster {number}</text></BalloonStyle></Style>"
+                f'<Style id="cluster-{number}"><LineStyle><color>ff{blue_first}</color>'
+                f"<width>2</width></LineStyle><PolyStyle><color>40{blue_first}</color></PolyStyle>"
+                f"<BalloonStyle><text>Cluster {number}</text></BalloonStyle></Style>"
             )
-        out.write(f'<Schema id="{LAYER}" name="{LAYER}">')
-        for name, kind in ResultRow.__annotations__.items():
+        out.write(f'<Schema id="{layer}" name="{layer}">')
+        for name, kind in columns.items():
             out.write(f'<SimpleField name="{name}" type="{types.get(kind, "string")}"/>')
         out.write("</Schema>\n")
-        # Well-known text has the same numbers, and is made far sooner than Python can format them.
-        out.writelines(map(_placemark, rows, map(partial(shapely.to_wkt, rounding_precision=7), shapes)))
+        out.writelines(map(partial(_placemark, layer), records, shapes))
         out.write("</Document></kml>\n")
 
 
-def _placemark(row: ResultRow, wkt: str) -> str:
+def _placemark(layer: str, fields: dict[str, Any], shape: Any) -> str:
     data = "".join(
         f'<SimpleData name="{name}">{_xml_text(value) if isinstance(value, str) else +value}</SimpleData>'
-        for name, value in _fields(row).items()
+        for name, value in fields.items()
         if value is not None
     )
-    # Without tessellating, viewers draw a long segment straight through the Earth.
-    lines = "".join(
-        f"<LineString><tessellate>1</tessellate><coordinates>{points}</coordinates></LineString>"
-        for part in re.findall(r"\(([^()]+)\)", wkt)
-        for points in [part.replace(" ", ",").replace(",,", " ")]
-    )
+    title = fields["object_id" if "object_id" in fields else "cluster_name"]
     return (
-        f"<Placemark><name>{_xml_text(row.object_id)}</name><styleUrl>#cluster-{row.cluster}</styleUrl>"
-        f'<ExtendedData><SchemaData schemaUrl="#{LAYER}">{data}</SchemaData></ExtendedData>'
-        f"<MultiGeometry>{lines}</MultiGeometry></Placemark>\n"
+        f"<Placemark><name>{_xml_text(title)}</name><styleUrl>#cluster-{fields['cluster']}</styleUrl>"
+        f'<ExtendedData><SchemaData schemaUrl="#{layer}">{data}</SchemaData></ExtendedData>'
+        f"<MultiGeometry>{_kml_geometry(shape)}</MultiGeometry></Placemark>\n"
     )
+
+
+def _kml_geometry(shape: Any) -> str:
+    def coordinates(part: Any) -> Iterator[str]:
+        # Well-known text has the same numbers, and is made far sooner than Python can format them.
+        for points in re.findall(r"\(([^()]+)\)", shapely.to_wkt(part, rounding_precision=7)):
+            yield f"<coordinates>{points.replace(' ', ',').replace(',,', ' ')}</coordinates>"
+
+    if isinstance(shape, shapely.MultiLineString):
+        # Without tessellating, viewers draw a long segment straight through the Earth.
+        return "".join(
+            f"<LineString><tessellate>1</tessellate>{each}</LineString>" for each in coordinates(shape)
+        )
+    polygons = (
+        "".join(
+            f"<{side}BoundaryIs><LinearRing>{ring}</LinearRing></{side}BoundaryIs>"
+            for side, ring in zip(chain(["outer"], repeat("inner")), coordinates(polygon), strict=False)
+        )
+        for polygon in shape.geoms
+    )
+    return "".join(f"<Polygon>{each}</Polygon>" for each in polygons)
 
 
 def _xml_text(text: str) -> str:
     return escape(NOT_XML.sub("\ufffd", text), {"\r": "&#13;"})
 
 
-def _fields(row: ResultRow) -> dict[str, Any]:
-    return row._asdict() | {"start": iso_time(row.start), "end": iso_time(row.end)}
+def _fields(columns: Columns, row: tuple[Any, ...]) -> dict[str, Any]:
+    fields = dict(zip(columns, row, strict=True))
+    return fields | {name: iso_time(fields[name]) for name in ("start", "end") if name in fields}
 
 
 WRITERS = {

@@ -1,7 +1,7 @@
 """The columns of a result. The command and the site write the same ones, in every format."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class ResultRow(NamedTuple):
@@ -17,9 +17,47 @@ class ResultRow(NamedTuple):
     representative: bool
     machine_cluster: int
     colour: str
-    reviewed: bool = False
-    approved: bool = False
-    notes: str = ""
+    reviewed: bool
+    approved: bool
+    notes: str
+    length_m: float
+    duration_s: float | None
+    speed_mps: float | None
+
+
+class SummaryRow(NamedTuple):
+    cluster: int
+    cluster_name: str
+    tracks: int
+    objects: int
+    per_day: float | None
+    origin: str
+    destination: str
+    length_m: float
+    width_m: float | None
+    duration_s: float | None
+    duration_low_s: float | None
+    duration_high_s: float | None
+    colour: str
+
+
+class EventRow(NamedTuple):
+    object_id: str
+    start: datetime | None
+    end: datetime | None
+    kind: str
+    score: float
+    lat: float
+    lon: float
+    cluster: int
+    description: str
+    # "confirmed", "dismissed" or nothing.
+    verdict: str
+
+
+def duration_and_speed(start: datetime | None, end: datetime | None, metres: float) -> tuple[Any, Any]:
+    seconds = (end - start).total_seconds() if start and end else None
+    return seconds, metres / seconds if seconds else None
 
 
 def iso_time(time: datetime | None) -> str | None:

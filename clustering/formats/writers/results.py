@@ -1,14 +1,13 @@
 """The result of a clustering as a file."""
 
 import csv
-from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from clustering.formats.writers.result_rows import ResultRow, iso_time
+from clustering.formats.writers.layers import Layer
+from clustering.formats.writers.result_rows import iso_time
 from clustering.formats.writers.spreadsheet_cells import inert_cell
-from clustering.tracks.arrays import Array
 
 if TYPE_CHECKING:
     from _typeshed import SupportsWrite
@@ -29,32 +28,34 @@ FORMATS = {
 }
 
 
-def save_results(path: Path, rows: Sequence[ResultRow], lines: Callable[[], Array]) -> None:
-    """Writes the format that the extension names. `lines` gives each row's line, where the format needs it."""
+def save_layer(path: Path, layer: Layer) -> None:
+    """Writes the format that the extension names."""
     extension = path.suffix.lower()
     if extension == ".csv":
         with path.open("w", encoding="utf-8", newline="") as out:
-            return write_results(rows, out)
+            return write_csv(layer, out)
     # Imported here, because GDAL takes a while to load and CSV does not need it.
     from clustering.formats.writers import map_files
 
-    return map_files.WRITERS[extension](path, rows, map_files.within_one_world(lines()))
+    columns, rows, shapes = layer.mapped()
+    return map_files.WRITERS[extension](path, layer.name, columns, rows, map_files.within_one_world(shapes))
 
 
-def write_results(rows: Iterable[ResultRow], out: "SupportsWrite[str]") -> None:
+def write_csv(layer: Layer, out: "SupportsWrite[str]") -> None:
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(ResultRow._fields)
-    writer.writerows(map(_cell, row) for row in rows)
+    writer.writerow(layer.columns)
+    decimals = [6 if name in ("lat", "lon") else 3 for name in layer.columns]
+    writer.writerows(map(_cell, row, decimals) for row in layer.rows)
 
 
-def _cell(value: object) -> object:
+def _cell(value: object, decimals: int) -> object:
     match value:
         case str():
             return inert_cell(value)
         case bool():
             return str(value).lower()
         case float():
-            return f"{value:.3f}"
+            return f"{value:.{decimals}f}"
         case datetime():
             return iso_time(value)
     return value

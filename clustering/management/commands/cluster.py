@@ -1,27 +1,28 @@
 import os
-from collections.abc import Iterator
+import re
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-import numpy as np
 from django.core.management import CommandParser
 
-from clustering.engine.analysis.wording import no_clusters, route_rules_in_words
+from clustering.engine.analysis.wording import no_clusters, require_routes, route_rules_in_words
 from clustering.engine.assignment import Assignment
 from clustering.engine.results import Clustering
 from clustering.engine.settings import By, Detector, Method, Settings
 from clustering.errors import InputError
 from clustering.formats.options import flag
-from clustering.formats.writers.result_rows import ResultRow
-from clustering.formats.writers.results import FORMATS, save_results, write_results
+from clustering.formats.scoping import Scoping
+from clustering.formats.writers.results import FORMATS, save_layer, write_csv
 from clustering.management.base import StandaloneCommand
 from clustering.management.progress import advance, progress_bar, run_with_bar
 from clustering.management.reading import add_reading_arguments, reading_options, refuse_to_overwrite
-from clustering.palette import free_colours
-from clustering.tracks.arrays import Tracks, as_datetime
+from clustering.tracks.arrays import Tracks
 from clustering.tracks.cleaning.report import counted
+from clustering.tracks.scope import Scope
+
+if TYPE_CHECKING:
+    from clustering.tables import Tables
 
 EXTENSIONS = ", ".join(each.extension for each in FORMATS.values())
 
@@ -30,6 +31,9 @@ class Command(StandaloneCommand):
     help = "Cluster the tracks in files, and write one row a track. Needs no database or broker."
 
     def add_arguments(self, parser: CommandParser) -> None:
+        # Otherwise a southern latitude, as in --within -33.9,151.2,5km, would be taken for an option.
+        parser._negative_number_matcher = re.compile(r"-\.?\d")
+
         def setting(*flags: str, **details: Any) -> None:
             field = Settings.model_fields[flags[-1].lstrip("-").replace("-", "_")]
             default = f" (default {field.default})" if isinstance(field.default, str) else ""
@@ -45,6 +49,12 @@ class Command(StandaloneCommand):
         )
         parser.add_argument(
             "--representatives", action="store_true", help="write only each cluster's central track"
+        )
+        parser.add_argument(
+            "--summary", type=Path, metavar="OUT", help="also write a row a cluster, with its figures"
+        )
+        parser.add_argument(
+            "--events", type=Path, metavar="OUT", help="also write a row for each unusual stretch"
         )
         setting("--by", choices=get_args(By))
         setting("-k", metavar="N")
@@ -68,67 +78,88 @@ class Command(StandaloneCommand):
         parser.add_argument(
             "--model", type=Path, metavar="MODEL.npz", help="place the tracks into a saved model's clusters"
         )
+        scope = parser.add_argument_group(
+            "which part", "An area is a file of polygons. Times without a zone are UTC."
+        )
+        for name, value in {
+            "within": "AREA",
+            "above": "HEIGHT",
+            "below": "HEIGHT",
+            "since": "TIME",
+            "until": "TIME",
+        }.items():
+            scope.add_argument(flag(name), metavar=value, help=Scope.model_fields[name].description)
         add_reading_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         # Imported here so that --help, and mistakes in the options, need not wait for them.
         from clustering.formats.loading import load_tracks
 
-        settings = self.checked_settings(options)
+        settings, scoping = self.checked_settings(options), Scoping(options, flag)
         tracks, report = load_tracks(options["files"], *reading_options(options))
         self.say(report.summary())
+        tracks = scoping.apply(tracks)
         if (column := options["score"]) and not any(values.get(column) for values in tracks.attributes):
             others = ", ".join(sorted({name for values in tracks.attributes for name in values})) or "none"
             raise InputError(f"No column named {column} holds labels. The spare columns are: {others}.")
 
         from clustering.engine import pipeline
         from clustering.engine.model import load_model, save_model
+        from clustering.tables import Tables
 
         result: Assignment
         if options["model"]:
             model = load_model(options["model"])
             settings = model.encoder.settings
+            if options["events"]:
+                require_routes(settings)
             with progress_bar("Placing") as bar:
                 result = pipeline.place(tracks, model, advance(bar))
         else:
             result = pipeline.cluster(tracks, settings, partial(run_with_bar, settings))
+            model = result.model
             if options["save_model"]:
-                save_model(options["save_model"], result.model)
-        self.write(tracks, result, options["output"], options["representatives"])
+                save_model(options["save_model"], model)
         self.say_result(result, settings)
+        self.write(Tables(tracks, result, model, scoping.clip), options)
         if column is not None:
             self.say_scores(tracks, result, column)
 
-    def write(
-        self, tracks: Tracks, result: Assignment, output: Path | None, only_representatives: bool
-    ) -> None:
-        from clustering.tracks.lines import simplified_lines
-
-        rows = list(result_rows(tracks, result))
-        kept = [i for i, row in enumerate(rows) if row.representative or not only_representatives]
-        rows = [rows[i] for i in kept]
-        if output:
-            save_results(output, rows, lambda: simplified_lines(tracks)[kept])
+    def write(self, tables: "Tables", options: dict[str, Any]) -> None:
+        tracks = tables.track_layer(options["representatives"])
+        if options["output"]:
+            save_layer(options["output"], tracks)
         else:
-            write_results(rows, self.stdout)
+            write_csv(tracks, self.stdout)
+        if options["summary"]:
+            save_layer(options["summary"], tables.summary_layer())
+        if options["events"]:
+            save_layer(options["events"], events := tables.event_layer())
+            self.say(f"{counted(len(events.rows), 'event')}.")
 
     def checked_settings(self, options: dict[str, Any]) -> Settings:
-        output, model = options["output"], options["model"]
-        if output and output.suffix.lower()[1:] not in FORMATS:
-            raise InputError(
-                f"The extension of {output.name} chooses the format, so use one of {EXTENSIONS}."
-            )
+        outputs, model = (
+            [options[name] for name in ("output", "summary", "events") if options[name]],
+            options["model"],
+        )
+        if odd := next((each for each in outputs if each.suffix.lower()[1:] not in FORMATS), None):
+            raise InputError(f"The extension of {odd.name} chooses the format, so use one of {EXTENSIONS}.")
         if model and options["representatives"]:
             raise InputError("Placed tracks have no representatives, so --model does not go with that.")
-        if output and options["save_model"] and output.resolve() == options["save_model"].resolve():
-            raise InputError("The result and the model need a file each.")
-        for target in filter(None, (output, options["save_model"])):
-            refuse_to_overwrite(target, options["files"])
+        targets = [*outputs, *filter(None, [options["save_model"]])]
+        if len({each.resolve() for each in targets}) < len(targets):
+            raise InputError("The result, the summary, the events and the model need a file each.")
+        area = [path for path in [Path(options["within"] or "")] if path.is_file()]
+        for target in targets:
+            refuse_to_overwrite(target, options["files"] + area)
             if not os.access(target.parent, os.W_OK):
                 raise InputError(f"The folder {target.parent} is missing, or cannot be written to.")
         if model and any(options[name] is not None for name in (*Settings.model_fields, "save_model")):
             raise InputError("A saved model has its own settings, so --model goes only with reading options.")
-        return Settings.parse(options, lambda name: "k" if name == "k" else flag(name))
+        settings = Settings.parse(options, lambda name: "k" if name == "k" else flag(name))
+        if options["events"]:
+            require_routes(settings)
+        return settings
 
     def say_result(self, result: Assignment, settings: Settings) -> None:
         tracks, outliers = counted(len(result.labels), "track"), counted(result.outliers.sum(), "outlier")
@@ -152,25 +183,3 @@ class Command(StandaloneCommand):
 
     def say(self, message: str) -> None:
         self.stderr.write(message, str)
-
-
-def result_rows(tracks: Tracks, result: Assignment) -> Iterator[ResultRow]:
-    representatives = set(result.representatives.tolist()) if isinstance(result, Clustering) else set()
-    colours = list(islice(free_colours([]), int(result.labels.max()) + 1))
-    starts, ends = tracks.time_spans()
-    counts, outliers = np.diff(tracks.offsets), result.outliers
-    for i, label in enumerate(result.labels.tolist()):
-        yield ResultRow(
-            object_id=tracks.object_ids[i],
-            start=as_datetime(starts[i]),
-            end=as_datetime(ends[i]),
-            positions=int(counts[i]),
-            cluster=label + 1,
-            cluster_name=f"Cluster {label + 1}",
-            firmness=float(result.firmness[i]),
-            outlier_score=float(result.outlier_scores[i]),
-            outlier=bool(outliers[i]),
-            representative=i in representatives,
-            machine_cluster=label + 1,
-            colour=colours[label],
-        )

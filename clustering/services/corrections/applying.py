@@ -61,7 +61,7 @@ def bring_up_to_date(run_id: UUID) -> Showing:
 def apply_log(run: Run, stored: Arrays, newcomers: Newcomers | None = None) -> Showing:
     """The caller holds the series' lock. `stored` are the run's features, with any newcomers."""
     series, (log, corrections) = run.series, read_log(run)
-    found = {each.cluster.number: each for each in run.found.select_related("cluster")}
+    found = {each.cluster.number: each for each in run.found.select_related("cluster").defer("figures")}
     state = ("machine_cluster__number", "cluster__number", "outlier", "reviewed")
     tracks, outliers, *before = np.array(
         columns_of(run.memberships.all(), "track", Q(outlier_score__gt=1), *state), int

@@ -21,6 +21,7 @@ from clustering.models import Dataset, Job, RawPositions, Track, Upload
 from clustering.models.job_kinds import TRACK_KINDS
 from clustering.models.jobs import State
 from clustering.models.tracks import TrackChange
+from clustering.services.imports.guessing import guess_display
 from clustering.services.imports.pending_rows import PendingRows
 from clustering.services.imports.rebuilding import TrackRebuild
 from clustering.services.imports.track_store import (
@@ -187,6 +188,7 @@ class _Change:
             removed.delete()
         message = self._message(rebuild, replacement)
         if upload:
+            guess_display(dataset, upload)
             upload.imported = True
             upload.save(update_fields=["imported", "read_options", "understood"])
         return message

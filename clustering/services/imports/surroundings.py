@@ -36,12 +36,12 @@ _PARTS = f"""
         WHERE {_OWN} AND until >= wanted.since AND since <= wanted.until OFFSET 0
     ) AS found
 """
-_TRACK = """SELECT id, extract(epoch FROM started_at)::float8, extract(epoch FROM ended_at)::float8,
-    retired_at IS NULL, upload_ids, attributes FROM clustering_track"""
+_TRACK = f"""SELECT id, extract(epoch FROM started_at)::float8, extract(epoch FROM ended_at)::float8,
+    retired_at IS NULL, upload_ids, attributes FROM clustering_track WHERE {_OWN} AND whole_id IS NULL"""
 _TRACKS = f"""
     SELECT wanted.key, found.* {_WANTED}, LATERAL (
-        {_TRACK} WHERE {_OWN} AND ended_at >= to_timestamp(wanted.since) AND started_at <= to_timestamp(wanted.until)
-        UNION ALL {_TRACK} WHERE {_OWN} AND ended_at IS NULL
+        {_TRACK} AND ended_at >= to_timestamp(wanted.since) AND started_at <= to_timestamp(wanted.until)
+        UNION ALL {_TRACK} AND ended_at IS NULL
     ) AS found
 """
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 from clustering.models import Dataset, Job, Membership, RawPositions, Run, Series, Stage, Track, Upload
 from clustering.models.insights import invalidate
 from clustering.models.jobs import State
-from clustering.models.tracks import TrackQuerySet
+from clustering.models.tracks import Cutting, TrackQuerySet
 from clustering.services.cluster_statistics import refresh_cluster_statistics
 from clustering.services.stored_features import forget_tracks
 from clustering.storage.bulk_rows import copy_rows
@@ -40,7 +40,9 @@ COLUMNS = {
     # PostGIS reads a binary geometry as EWKB.
     "line": "bytea",
     "samples": "bytea",
+    "rest_s": "float8",
 }
+_AMENDED = ("attributes", "upload_ids", "rest_s")
 
 
 class TrackRow(NamedTuple):
@@ -60,8 +62,9 @@ def track_rows(tracks: Tracks, keys: Sequence[str], upload_ids: Sequence[list[st
     starts, ends = (map(as_datetime, times.tolist()) for times in tracks.time_spans())
     counts, metres = np.diff(tracks.offsets).tolist(), lengths(tracks).tolist()
     samples = (encode_samples(tracks[i]) for i in range(len(tracks)))
-    rests = zip(tracks.object_ids, starts, ends, counts, metres, lines, samples, strict=True)
-    return list(map(TrackRow, keys, tracks.fingerprints(), tracks.attributes, upload_ids, rests))
+    rests = [0.0] * len(tracks) if tracks.rests is None else tracks.rests.tolist()
+    others = zip(tracks.object_ids, starts, ends, counts, metres, lines, samples, rests, strict=True)
+    return list(map(TrackRow, keys, tracks.fingerprints(), tracks.attributes, upload_ids, others))
 
 
 def compress_quickly() -> None:
@@ -83,12 +86,12 @@ class Replacement(NamedTuple):
 def replace_tracks(dataset: Dataset, replaced: Sequence[int], rows: Sequence[TrackRow]) -> Replacement:
     """Puts `rows` in the place of the tracks with the keys `replaced`.
 
-    A track with the same samples stays, and only has its attributes and uploads brought up to date.
+    A track with the same samples stays, and only has its attributes, uploads and rest brought up to date.
     """
     current = Track.objects.filter(pk__in=replaced)
     stored = {
         (track.object_key, track.fingerprint): track
-        for track in current.only("object_key", "fingerprint", "attributes", "upload_ids")
+        for track in current.only("object_key", "fingerprint", *_AMENDED)
     }
     # An object keeps the name that exports have already given it.
     named = dataset.tracks.current().filter(
@@ -101,10 +104,12 @@ def replace_tracks(dataset: Dataset, replaced: Sequence[int], rows: Sequence[Tra
         identity = (row.key, row.fingerprint)
         if (track := stored.pop(identity, None) or revived.get(identity)) is None:
             fresh.append(row._replace(rest=(names.get(row.key, row.rest[0]), *row.rest[1:])))
-        elif (track.attributes, track.upload_ids) != (row.attributes, row.upload_ids):
-            track.attributes, track.upload_ids = row.attributes, row.upload_ids
+        elif (track.attributes, track.upload_ids, track.rest_s) != (
+            now := (row.attributes, row.upload_ids, row.rest[-1])
+        ):
+            track.attributes, track.upload_ids, track.rest_s = now
             amended.append(track)
-    Track.objects.bulk_update(amended, ["attributes", "upload_ids"], batch_size=200)
+    Track.objects.bulk_update(amended, _AMENDED, batch_size=200)
     retired = Track.objects.filter(pk__in=[track.pk for track in stored.values()])
     retired.update(retired_at=timezone.now())
     newest = Track.objects.aggregate(pk=Max("pk", default=0))["pk"]
@@ -117,11 +122,11 @@ def replace_tracks(dataset: Dataset, replaced: Sequence[int], rows: Sequence[Tra
 def _revive(dataset: Dataset, wanted: set[tuple[str, str]]) -> dict[tuple[str, str], Track]:
     """Restores retired tracks that were rebuilt identically, so that runs and corrections still refer to them."""
     retired = dataset.tracks.filter(
-        retired_at__isnull=False, fingerprint__in={digest for _, digest in wanted}
+        retired_at__isnull=False, whole=None, fingerprint__in={digest for _, digest in wanted}
     )
     revived = {
         identity: track
-        for track in retired.only("dataset", "object_key", "fingerprint", "attributes", "upload_ids")
+        for track in retired.only("dataset", "object_key", "fingerprint", *_AMENDED)
         if (identity := (track.object_key, track.fingerprint)) in wanted
     }
     Track.objects.filter(pk__in=[track.pk for track in revived.values()]).update(retired_at=None)
@@ -156,6 +161,8 @@ def rename_objects_of(upload: Upload) -> None:
 
 def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> None:
     """Deletes the tracks, also from their runs and those runs' features, and sets `lost_tracks` on the runs."""
+    segments = Track.objects.filter(whole__in=tracks).values_list("pk", flat=True)
+    tracks = Track.objects.filter(pk__in=tracks.values("pk").union(segments))
     # No correction may record a track while it is being deleted.
     list(Series.objects.filter(dataset=dataset_id).order_by("pk").select_for_update(no_key=True))
     runs = Run.objects.filter(series__dataset=dataset_id, published_at__isnull=False)
@@ -181,14 +188,23 @@ def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> None:
 
 
 def prune_retired(dataset_id: UUID) -> None:
-    """Deletes the retired tracks that no run has. A running job may yet publish some, so it has to end first."""
-    unused = list(
-        Track.objects.filter(dataset=dataset_id, retired_at__isnull=False, memberships=None).values_list(
-            "pk", flat=True
-        )
+    """Deletes the retired tracks that no run has a part of, and the segments that no series wants.
+
+    A running job may yet publish some, so it has to end first.
+    """
+    retired = Track.objects.filter(dataset=dataset_id, retired_at__isnull=False, memberships=None)
+    unused = retired.filter(whole=None).exclude(segments__memberships__isnull=False)
+    cutting = (each for each in Series.objects.filter(dataset=dataset_id) if each.filter.cuts)
+    unwanted = Cutting.objects.filter(whole__dataset=dataset_id).exclude(
+        clip__in=[each.clip().digest for each in cutting]
     )
-    if unused and not Job.objects.filter(dataset=dataset_id, state=State.RUNNING).exists():
-        Track.objects.filter(pk__in=unused, retired_at__isnull=False, memberships=None).only("pk").delete()
+    keys = [
+        *unused.values_list("pk", flat=True),
+        *retired.filter(whole__isnull=False, pk__in=unwanted.values("segment")).values_list("pk", flat=True),
+    ]
+    if not Job.objects.filter(dataset=dataset_id, state=State.RUNNING).exists():
+        unwanted.delete()
+        retired.filter(pk__in=keys).only("pk").delete()
 
 
 def _link_successors(retired: TrackQuerySet, fresh: TrackQuerySet) -> int:

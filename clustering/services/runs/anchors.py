@@ -17,7 +17,7 @@ def anchors_of(run: Run, track_ids: Array, extents: Array, model: Model) -> Arra
     """The `anchor_` arrays of a new run's features file."""
     if (template := run.template()) is None:
         return {}
-    [current] = columns_of(run.series.dataset.tracks.current(), "pk")
+    [current] = columns_of(run.series.widest().tracks(), "pk")
     if not len(others := np.setdiff1d(np.array(current, int), track_ids)):
         return {}
     outside = extents_by_key(others)

@@ -6,8 +6,8 @@ import numpy as np
 from django.utils import timezone
 
 from clustering.engine.analysis.changes import NOWHERE, changes_between
-from clustering.engine.analysis.traffic import unusual_rates
 from clustering.engine.archive import Arrays
+from clustering.engine.traffic.rates import unusual_rates
 from clustering.models import ChangeReport, Run
 from clustering.services.runs.lineage import Lineage
 from clustering.storage.bulk_rows import columns_of
@@ -59,6 +59,7 @@ def report_changes(run: Run, title: str, earlier: Earlier | None, stored: Arrays
         undecided = run.memberships.filter(outlier=True, reviewed=False).order_by("-outlier_score", "track")
         new = set(track_ids[lineage.is_new].tolist())
         report.new_outliers = [track for track in undecided.values_list("track", flat=True) if track in new]
+        report.new_events = sum(track in new for track in run.events.values_list("track", flat=True))
         report.not_carried = [
             {"what": each["what"], "why": each["why"]}
             for each in run.unapplied

@@ -7,8 +7,10 @@ import numpy as np
 
 from clustering.engine import pipeline
 from clustering.engine.analysis.scores import score_clustering
+from clustering.engine.events.kinds import Event
 from clustering.engine.recipes import recipe_for
 from clustering.engine.results import Clustering
+from clustering.engine.stages import Progress, ignore_progress
 from clustering.errors import InputError
 from clustering.jobs.context import JobContext
 from clustering.jobs.fan_out import StoredTracks
@@ -16,6 +18,8 @@ from clustering.models import Job, Run
 from clustering.models.job_kinds import JobKind
 from clustering.models.jobs import State
 from clustering.services.runs.anchors import anchors_of
+from clustering.services.runs.cutting import cut_tracks
+from clustering.services.runs.detecting import detect_events
 from clustering.services.runs.lineage import Lineage
 from clustering.services.runs.publishing import publish, publish_placed
 from clustering.services.stored_features import extents_by_key, features_of, keep_rows
@@ -26,9 +30,14 @@ from clustering.tracks.arrays import Array
 
 def cluster_dataset(context: JobContext) -> None:
     run = Run.objects.get(jobs=context.job)
-    with context.stage("load"):
+    with context.stage("load") as progress:
         _require_awaited_imports(context.job)
+        cut_tracks(run.series, progress)
         tracks = StoredTracks(context.job, run.series.tracks())
+        if run.series.filter.cuts and not len(tracks):
+            raise InputError(
+                f"No track has a stretch {run.series.filter}. A height needs tracks with altitudes."
+            )
         track_ids, extents = tracks.keys, extents_by_key(tracks.keys)
         uploads = run.series.dataset.uploads.filter(imported=True).order_by("created_at")
         run.uploads = list(uploads.values("name", "read_options", "cleaning_options"))
@@ -38,7 +47,12 @@ def cluster_dataset(context: JobContext) -> None:
         np.array(track_ids if prior is None else [track_ids, prior]).tobytes()
     ).hexdigest()
     result = pipeline.cluster(tracks, run.engine_settings, context.resumable(digest), prior)
-    _store(context, run, track_ids, extents, result, tracks.attributes)
+    with context.stage("events") as progress:
+        every, has_routes = np.arange(len(track_ids)), bool(result.model.route_rules())
+        events = (
+            detect_events(track_ids, result.matches, result.order, every, progress) if has_routes else None
+        )
+    _store(context, run, track_ids, extents, result, tracks.attributes, events)
 
 
 def _require_awaited_imports(job: Job) -> None:
@@ -69,10 +83,11 @@ def _store(
     extents: Array,
     result: Clustering,
     attributes: Sequence[dict[str, str]],
+    events: Sequence[Event] | None = None,
 ) -> None:
     scores = score_clustering(result, attributes)
     tracks = {"track_ids": track_ids, "extents": extents} | anchors_of(run, track_ids, extents, result.model)
-    context.finish("store", lambda: publish(context.job, result, scores, tracks))
+    context.finish("store", lambda: publish(context.job, result, scores, tracks, events))
 
 
 def regroup_run(context: JobContext) -> None:
@@ -96,9 +111,26 @@ def regroup_run(context: JobContext) -> None:
 def place_tracks(context: JobContext) -> None:
     run = Run.objects.get(jobs=context.job)
     with context.stage("place") as progress:
+        cut_tracks(run.series, ignore_progress)
         tracks = StoredTracks(context.job, run.unplaced_tracks())
         placed = pipeline.place(tracks, model_of(run), progress) if len(tracks) else None
+    with context.stage("events") as progress:
+        events = (
+            _events_of_placed(run, tracks.keys, placed.matches, progress) if placed and run.has_events else []
+        )
     context.finish(
         "store",
-        lambda: publish_placed(context.job, tracks.keys, placed) if placed else "There were no new tracks.",
+        lambda: (
+            publish_placed(context.job, tracks.keys, placed, events)
+            if placed
+            else "There were no new tracks."
+        ),
     )
+
+
+def _events_of_placed(run: Run, track_ids: Array, matches: Array, progress: Progress) -> list[Event]:
+    """They are judged against the tracks that the run has already."""
+    stored = features_of(run)
+    judged = len(stored["order"]) + np.arange(len(track_ids))
+    together = np.r_[stored["track_ids"], track_ids], np.concatenate([stored["matches"], matches])
+    return detect_events(*together, np.r_[stored["order"], judged], judged, progress)

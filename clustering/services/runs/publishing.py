@@ -1,13 +1,17 @@
 """Stores the engine's result as a run's clusters and memberships."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from django.db.models import BigIntegerField, Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from clustering.engine.analysis.wording import no_clusters
 from clustering.engine.archive import Arrays, to_bytes
 from clustering.engine.assignment import Assignment
+from clustering.engine.events.kinds import Event
 from clustering.engine.results import Clustering
 from clustering.errors import InputError
 from clustering.jobs.context import JobStoppedError
@@ -17,15 +21,20 @@ from clustering.models.insights import invalidate
 from clustering.services.corrections.applying import Newcomers, apply_log
 from clustering.services.corrections.stored_log import copy_log
 from clustering.services.runs.change_reports import Earlier, report_changes
+from clustering.services.runs.naming import name_new_clusters
+from clustering.services.stored_events import add_events, copy_events
 from clustering.services.stored_features import extents_by_key, features_of, with_blocks
+from clustering.services.traffic.figures import figures_of
 from clustering.storage.bulk_rows import is_any_of
 from clustering.storage.files import save_arrays
 from clustering.tracks.arrays import Array
 from clustering.tracks.cleaning.report import counted
 
 
-def publish(job: Job, result: Clustering, scores: dict[str, Any], tracks: Arrays) -> str:
-    """`tracks` has the `track_ids`, their `extents`, and any anchors.
+def publish(
+    job: Job, result: Clustering, scores: dict[str, Any], tracks: Arrays, events: Sequence[Event] | None
+) -> str:
+    """`tracks` has the `track_ids`, their `extents`, and any anchors. With no `events`, it takes any of its source's.
 
     The log is read under the series' lock, so edits made while this run computed count too.
     """
@@ -40,6 +49,13 @@ def publish(job: Job, result: Clustering, scores: dict[str, Any], tracks: Arrays
     save_arrays(run.features_file, "features", stored)
     representatives = dict(enumerate(track_ids[result.representatives].tolist()))
     apply_log(run, stored, Newcomers(track_ids, result, representatives))
+    name_new_clusters(run)
+    figures_of(run, run.shown_clusters())
+    if events:
+        add_events(run, events)
+    elif run.source:
+        copy_events(run.source, run)
+    run.has_events = run.source.has_events if run.source else events is not None
     run.published_at, run.k_evidence, run.scores = timezone.now(), result.k_evidence.round(4).tolist(), scores
     run.route_rules = result.model.route_rules()
     run.save(
@@ -51,6 +67,7 @@ def publish(job: Job, result: Clustering, scores: dict[str, Any], tracks: Arrays
             "scores",
             "route_rules",
             "first_number",
+            "has_events",
         ]
     )
     if series.current_run is None or series.current_run.created_at < run.created_at:
@@ -66,13 +83,17 @@ def publish(job: Job, result: Clustering, scores: dict[str, Any], tracks: Arrays
     return f"{counts} in {counted(len(report.sizes), 'cluster')}{outliers}."
 
 
-def publish_placed(job: Job, track_ids: Array, placed: Assignment) -> str:
+def publish_placed(job: Job, track_ids: Array, placed: Assignment, events: Sequence[Event]) -> str:
     run = _locked(job)
     if run.memberships.filter(is_any_of("track_id", track_ids)).exists():
         raise InputError("Another job has just placed these tracks.")
     run.series.next_revision()
-    # A track that was joined or cleaned again replaces its predecessor.
-    replaced = Track.objects.filter(memberships__run=run, successors__in=track_ids.tolist())
+    # A track that was joined or cleaned again replaces its predecessor, and any segments of that.
+    wholes = Track.objects.filter(is_any_of("id", track_ids)).values_list(
+        Coalesce("whole", "pk", output_field=BigIntegerField()), flat=True
+    )
+    older = list(Track.objects.filter(successors__in=list(wholes)).values_list("pk", flat=True))
+    replaced = Track.objects.filter(Q(pk__in=older) | Q(whole__in=older), memberships__run=run)
     block = {"track_ids": track_ids, "features": placed.features, "matches": placed.matches}
     block |= {
         "extents": extents_by_key(track_ids),
@@ -81,8 +102,11 @@ def publish_placed(job: Job, track_ids: Array, placed: Assignment) -> str:
     stored = with_blocks(before := features_of(run), [block])
     earlier = Earlier.of(run, before, stored)
     run.memberships.filter(is_any_of("track_id", block["replaced"])).delete()
+    run.events.filter(is_any_of("track_id", block["replaced"])).delete()
     run.placed_features.create(arrays=to_bytes(block))
     apply_log(run, stored, Newcomers(track_ids, placed, {}))
+    name_new_clusters(run)
+    add_events(run, events)
     invalidate(run.insights.all())
     notify_of_change(job, report_changes(run, f"Placing into {run}", earlier, stored).summary)
     return (

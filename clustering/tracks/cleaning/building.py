@@ -27,7 +27,7 @@ from clustering.tracks.cleaning.periods import ALWAYS, Period
 from clustering.tracks.cleaning.recordings import Batches, Recordings
 from clustering.tracks.cleaning.report import ImportReport
 from clustering.tracks.cleaning.terminals import at_terminals
-from clustering.tracks.cleaning.trips import judge_pieces, split_at_stops, split_by_range
+from clustering.tracks.cleaning.trips import judge_pieces, rests_after, split_at_stops, split_by_range
 from clustering.tracks.positions import Label, Positions
 from clustering.tracks.reasons import Reason
 from clustering.tracks.spans import changes, groups_of
@@ -86,14 +86,17 @@ def build_tracks(
     positions, reasons, source_of_label = batches.positions, batches.reasons, batches.source_of_label
     labels = positions.labels
 
-    def build_batch(span: tuple[int, int]) -> tuple[Array, list[dict[int, int]], list[dict[int, int]], Array]:
-        """For some objects: their tracks' samples, own and repeated labels, and thresholds."""
+    def build_batch(
+        span: tuple[int, int],
+    ) -> tuple[Array, list[dict[int, int]], list[dict[int, int]], Array, Array]:
+        """For some objects: their tracks' samples, own and repeated labels, thresholds and rests."""
         if (batch := batches.take(span)) is None:
-            return positions.samples[:0], [], [], np.empty((len(THRESHOLDS), 0))
+            return positions.samples[:0], [], [], np.empty((len(THRESHOLDS), 0)), np.empty(0)
         rows, objects, samples, label_of = batch.rows, batch.objects, batch.samples, batch.label_of
         order, motion, thresholds = batch.order, batch.motion, batch.thresholds
         if options.as_is:
             first = changes(objects[order])
+            rests = np.zeros(np.count_nonzero(first))
         else:
             first, still, thresholds = _split(batch, habits, source_of_label[label_of[order]])
             if periods:
@@ -101,6 +104,7 @@ def build_tracks(
                 moments = batches.moments[rows[order]]
                 first |= changes(moments < since, moments > until)
             reasons[rows[order]] = verdicts = judge_pieces(motion, thresholds, first, still)
+            rests = rests_after(motion, thresholds, first, verdicts == 0)
             order, first = order[verdicts == 0], first[verdicts == 0]
         applied = np.array([getattr(thresholds, name)[motion.timed] for name in THRESHOLDS])
         count = int(np.count_nonzero(first))
@@ -108,18 +112,21 @@ def build_tracks(
         owners = tracks_at(samples["time"], objects, order, first, repeats)
         own = label_tallies(count, first.cumsum() - 1, label_of[order])
         repeated = label_tallies(count, owners[owners >= 0], label_of[repeats[owners >= 0]])
-        return samples.take(order), own, repeated, applied
+        return samples.take(order), own, repeated, applied, rests
 
     kept_samples = bytearray()
     tallies: list[dict[int, int]] = []
     repeated_tallies: list[dict[int, int]] = []
-    applied = [np.empty((len(THRESHOLDS), 0))]
+    applied, rests = [np.empty((len(THRESHOLDS), 0))], [np.empty(0)]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-        for samples, batch_tallies, batch_repeated, batch_applied in pool.map(build_batch, batches.spans):
+        for samples, batch_tallies, batch_repeated, batch_applied, batch_rests in pool.map(
+            build_batch, batches.spans
+        ):
             kept_samples += samples.data
             tallies += batch_tallies
             repeated_tallies += batch_repeated
             applied.append(batch_applied)
+            rests.append(batch_rests)
 
     leading = [labels[min(tally)] for tally in tallies]
     tracks = Tracks(
@@ -131,6 +138,7 @@ def build_tracks(
             commonest_attributes(labels, repeated) | commonest_attributes(labels, own)
             for own, repeated in zip(tallies, repeated_tallies, strict=True)
         ],
+        np.concatenate(rests),
     )
     values = np.concatenate(applied, axis=1)
     medians = np.median(values, axis=1).tolist() if values.size else []

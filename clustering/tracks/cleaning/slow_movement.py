@@ -36,9 +36,8 @@ def without_slow_movement(motion: Motion, thresholds: Thresholds, first: Array, 
         motion.recording[starts],
         *(np.add.reduceat(each, starts) for each in (motion.metres, motion.seconds)),
     )
-    is_slow = metres < thresholds.stop_radius[owners] * (
-        1 + CREEPING * seconds / (60 * thresholds.stop_minutes[owners])
-    )
+    pace = np.minimum(CREEPING * thresholds.stop_radius / (60 * thresholds.stop_minutes), WALKING_PACE / 2)
+    is_slow = metres < thresholds.stop_radius[owners] + pace[owners] * seconds
     starts, ends = spans_of(still | np.repeat(is_slow, ends - starts) & ~first)
     has_stop = np.add.reduceat(still, starts) > 0 if len(starts) else starts > 0
     if len(starts := starts[has_stop]):

@@ -15,7 +15,7 @@ from clustering.tracks.cleaning.slow_movement import STEADY_M, is_steady, withou
 from clustering.tracks.cleaning.stops import still_steps, turnarounds
 from clustering.tracks.cleaning.terminals import find_turns
 from clustering.tracks.reasons import Reason
-from clustering.tracks.spans import bounds, changes, latest
+from clustering.tracks.spans import bounds, changes, latest, soonest
 
 SMALLEST_MOVE_M = 10
 # A smooth way of so many metres is a trip wherever it leads. One that a stop begins or ends needs more.
@@ -157,6 +157,16 @@ def judge_pieces(motion: Motion, thresholds: Thresholds, first: Array, still: Ar
         Reason.SHORT_TRIP,
     )
     return np.repeat(reasons.astype(np.uint8), sizes)
+
+
+def rests_after(motion: Motion, thresholds: Thresholds, first: Array, is_kept: Array) -> Array:
+    """For each trip, the seconds for which the rows set aside after it show its object to be still there."""
+    starts, ends = bounds(first)
+    lasts = ends[is_kept[starts]] - 1
+    heard = np.append(soonest(is_kept | motion.first), len(first))[lasts + 1] - 1
+    owners = motion.recording[lasts]
+    stays = motion.timed[owners] & (motion.between(lasts, heard) < 2 * thresholds.stop_radius[owners])
+    return np.where(stays, motion.clock[heard] - motion.clock[lasts], 0)
 
 
 def _smoothed_way(motion: Motion, starts: Array, ends: Array) -> Array:

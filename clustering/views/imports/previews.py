@@ -29,6 +29,7 @@ from clustering.views.base import SignedInRequest, change
 from clustering.views.imports.forms import TRIP_CHOICES, ImportForm, worded
 from clustering.views.imports.trip_pictures import trip_picture
 from clustering.views.imports.uploads import reading_tables
+from clustering.views.local_time import shown_dataset
 from clustering.views.map_traces import UNCLUSTERED, routes_response
 from clustering.views.review.maps import basemap
 
@@ -48,7 +49,7 @@ def into_new_dataset(request: SignedInRequest, project_id: UUID) -> HttpResponse
 
 @change
 def into_dataset(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = Dataset.fetch(request.user, dataset_id)
+    dataset = shown_dataset(request.user, dataset_id)
     previews.preview_files(request.user, dataset, request.FILES.getlist("file"))
     return _to_preview(request, dataset)
 
@@ -72,7 +73,7 @@ def confirm(request: SignedInRequest, **subject: UUID) -> HttpResponse:
 @change
 def discard(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
     previews.discard_preview(
-        request.user, Dataset.fetch(request.user, dataset_id), request.POST.get("files", "")
+        request.user, shown_dataset(request.user, dataset_id), request.POST.get("files", "")
     )
     remains = Dataset.objects.filter(pk=dataset_id).exists()
     return HttpResponseClientRedirect(reverse("dataset", args=[dataset_id]) if remains else reverse("home"))
@@ -145,7 +146,7 @@ def _subject(
         upload = Upload.fetch(request.user, upload_id)
         return upload.dataset, [upload], upload.read_options | upload.dataset.cleaning_options
     assert dataset_id
-    dataset = Dataset.fetch(request.user, dataset_id)
+    dataset = shown_dataset(request.user, dataset_id)
     uploads = list(waiting_uploads(request.user, dataset))
     # An older tab must not show, or import, the files that have taken the place of its own.
     is_outdated = request.GET.get("files", key := preview_key(uploads)) != key

@@ -12,11 +12,12 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from clustering.actions.uploads import clean_again, remove_upload, rename_upload
 from clustering.downloads import set_aside_download
 from clustering.formats.schema.detected import DetectedSchema
-from clustering.models import Dataset, Run, Track, Upload
+from clustering.models import Run, Track, Upload
 from clustering.services.imports.previews import waiting_uploads
 from clustering.services.imports.upload_reports import listed_uploads
 from clustering.views.base import SignedInRequest, change
 from clustering.views.imports.forms import ROLE_LABELS, ImportForm
+from clustering.views.local_time import shown_dataset
 
 RECENT_UPLOADS = 3
 
@@ -31,7 +32,7 @@ def reading_tables(
 
 @require_safe
 def recent(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = Dataset.fetch(request.user, dataset_id)
+    dataset = shown_dataset(request.user, dataset_id)
     uploads = listed_uploads(dataset)
     context = {
         "dataset": dataset,
@@ -44,7 +45,7 @@ def recent(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
 
 @require_safe
 def overview(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = Dataset.fetch(request.user, dataset_id)
+    dataset = shown_dataset(request.user, dataset_id)
     context = {
         "dataset": dataset,
         "uploads": listed_uploads(dataset),
@@ -56,7 +57,7 @@ def overview(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
 
 @require_safe
 def report(request: SignedInRequest, upload_id: UUID) -> HttpResponse:
-    dataset = Upload.fetch(request.user, upload_id).dataset
+    dataset = shown_dataset(request.user, Upload.fetch(request.user, upload_id).dataset_id)
     upload = get_object_or_404(listed_uploads(dataset), pk=upload_id)
     tracks = Track.objects.from_upload(upload)
     context = {
@@ -93,7 +94,7 @@ def remove(request: SignedInRequest, upload_id: UUID) -> HttpResponse:
 
 @change
 def clean(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = Dataset.fetch(request.user, dataset_id)
+    dataset = shown_dataset(request.user, dataset_id)
     clean_again(
         request.user, dataset, ImportForm(dataset.cleaning_options, request.POST.dict()).changed_options()[1]
     )

@@ -42,7 +42,7 @@ def changed_members(
     gone = [change.cluster for change in changes if change.kind in ("vanished", "dissolved")]
     changed = Membership.objects.filter(
         Q(run=run, cluster__number__in=here) | Q(run=report.earlier_id, cluster__number__in=gone),
-        page_state.filter.condition("track__"),
+        page_state.passes(run),
         outlier=False,
     )
     outliers = page_state.filtered(run).filter(track__in=report.new_outliers[:most])

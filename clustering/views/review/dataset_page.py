@@ -7,7 +7,6 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from clustering.actions.undo import next_to_redo, next_to_undo
-from clustering.distances import distance_to_edit
 from clustering.engine.analysis.wording import no_clusters, route_rules_in_words
 from clustering.engine.cluster.steps import steps_around
 from clustering.engine.settings import DEFAULT_MIN_TRACKS, MAX_K, Settings
@@ -15,10 +14,14 @@ from clustering.models import Correction, Dataset, Run, Track, User
 from clustering.models.filters import TrackFilter
 from clustering.models.runs import in_doubt
 from clustering.models.tracks import TrackQuerySet
-from clustering.palette import OUTLIER_COLOUR
+from clustering.palette import EVENT_COLOUR, OUTLIER_COLOUR
+from clustering.services.traffic.figures import days_of
+from clustering.tracks.regions import Circle
+from clustering.units import distance_to_edit
 from clustering.views.base import SignedInRequest
 from clustering.views.charts import evidence_chart
 from clustering.views.job_progress import jobs_context
+from clustering.views.local_time import shown_dataset
 from clustering.views.review.maps import basemap
 from clustering.views.review.page_state import PageState
 from clustering.views.review.profiles import value_counts
@@ -27,6 +30,7 @@ from clustering.views.review.sketches import thumbnails
 # The filter suggests the commonest values in this many tracks. Any other can be typed.
 FACET_TRACKS = 3000
 MOST_VALUES = 200
+SUGGESTED_PLACES, SUGGESTED_RADII = 30, {"aviation": 40 * 1852, "nautical": 2 * 1852}
 
 
 class FilterCounts(NamedTuple):
@@ -39,7 +43,7 @@ class FilterCounts(NamedTuple):
 
 @require_safe
 def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = Dataset.fetch(request.user, dataset_id)
+    dataset = shown_dataset(request.user, dataset_id)
     wanted = request.GET.get("run")
     try:
         run, is_gone = chosen_run(request.user, dataset, wanted), False
@@ -62,6 +66,9 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
         "max_k": MAX_K,
         "tolerance": distance_to_edit(run.engine_settings.tolerance if run else None),
         "default_min_tracks": DEFAULT_MIN_TRACKS,
+        "units": dataset.shown_units,
+        "event_colour": EVENT_COLOUR,
+        "part": _part(dataset, run),
         "basemap": basemap(),
         "schedules": dataset.schedules.aggregate(all=Count("pk"), active=Count("next_at")),
     }
@@ -73,7 +80,9 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
 
 def chosen_run(user: User, dataset: Dataset, wanted: str | None) -> Run | None:
     """The finished run that the address names, or else the newest. A filter is the default only for its author."""
-    runs = Run.objects.filter(series__dataset=dataset, published_at__isnull=False).select_related("series")
+    runs = Run.objects.filter(series__dataset=dataset, published_at__isnull=False).select_related(
+        "series__dataset"
+    )
     if not wanted:
         newest = runs.order_by("-created_at")
         return newest.filter(Q(series__track_filter={}) | Q(author=user)).first() or newest.first()
@@ -81,6 +90,19 @@ def chosen_run(user: User, dataset: Dataset, wanted: str | None) -> Run | None:
         return runs.get(pk=UUID(wanted))
     except (ValueError, Run.DoesNotExist):
         raise Http404 from None
+
+
+def _part(dataset: Dataset, run: Run | None) -> dict[str, Any]:
+    """The run form's area and heights, with the saved areas and circles around the first places as suggestions."""
+    now, radius = run.series.filter if run else TrackFilter(), SUGGESTED_RADII.get(dataset.units, 5000)
+    places = dataset.places.order_by("created_at")[:SUGGESTED_PLACES]
+    return {
+        "within": now.within or "",
+        "above": distance_to_edit(now.above),
+        "below": distance_to_edit(now.below),
+        "choices": [(name, "A saved area") for name in dataset.areas.values_list("name", flat=True)]
+        + [(Circle(round(each.lat, 4), round(each.lon, 4), radius), f"Around {each}") for each in places],
+    }
 
 
 def _filter_context(
@@ -104,7 +126,7 @@ def _passing(dataset: Dataset, run: Run | None, track_filter: TrackFilter) -> Fi
     """In one query, because a search by area is too slow to repeat."""
     if not track_filter.stored():
         return None
-    tracks = Track.objects.filter(track_filter.condition(), dataset=dataset)
+    tracks = Track.objects.filter(track_filter.condition(dataset.pk), dataset=dataset)
     if run is None:
         return FilterCounts(tracks.current().count(), {}, 0)
     counts = (
@@ -126,6 +148,7 @@ def _passing(dataset: Dataset, run: Run | None, track_filter: TrackFilter) -> Fi
 def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[str, Any]:
     everything = run.cluster_summaries()
     summaries = [each for each in everything if each.members]
+    days = days_of(run)
     sketches = thumbnails(run, summaries)
     edits = Correction.of(run).filter(undone_at=None).exclude(kind=Correction.Kind.DESCRIBE)
     # Regrouping reapplies corrections afterwards, so its k counts only the clusters that the engine found.
@@ -136,13 +159,14 @@ def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[
         "fewer": fewer,
         "more": more,
         "no_clusters": no_clusters(run.engine_settings.by),
-        "route_rules": route_rules_in_words(run.route_rules),
+        "route_rules": route_rules_in_words(run.route_rules, run.series.dataset.shown_units),
         "summaries": summaries,
         "cards": [
             (
                 summary,
                 sketches.get(summary.representative_id),
                 passing and passing.by_cluster.get(summary.cluster_id, 0),
+                summary.members / days if days else None,
             )
             for summary in summaries
         ],

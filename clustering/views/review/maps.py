@@ -1,6 +1,7 @@
 """What the map and the feature plot draw."""
 
-from collections.abc import Callable, Hashable
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -13,16 +14,21 @@ from django.templatetags.static import static
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
-from clustering.models import Cluster, Dataset, Membership, Run, Track
-from clustering.models.filters import crossing
+from clustering.errors import InputError
+from clustering.models import Cluster, Event, Membership, Place, Run, RunCluster, Track
+from clustering.models.line_queries import drawn_across
 from clustering.palette import OUTLIER_COLOUR
 from clustering.services.insights.asking import ask
+from clustering.services.traffic.figures import figures_of
 from clustering.storage.bulk_rows import binary_rows
 from clustering.tracks.arrays import rows_of
+from clustering.tracks.regions import rings_of
 from clustering.views.base import SignedInRequest
+from clustering.views.local_time import shown_dataset
 from clustering.views.map_traces import UNCLUSTERED, routes_response
 from clustering.views.review.changes import changed_members
 from clustering.views.review.page_state import OUTLIERS, PageState, finished_run
+from clustering.views.review.traffic import comparison_of
 
 MOST_ROUTES = 2000
 MOST_HIGHLIGHTED = 500
@@ -41,10 +47,10 @@ def basemap() -> dict[str, str]:
 
 @require_safe
 def dataset_routes(request: SignedInRequest, dataset_id: UUID) -> JsonResponse:
-    dataset, page_state = Dataset.fetch(request.user, dataset_id), PageState.parse(request.GET)
-    tracks = Track.objects.filter(page_state.filter.condition(), dataset=dataset).current()
-    if page_state.within:
-        tracks = tracks.filter(crossing(page_state.within, "line"))
+    dataset, page_state = shown_dataset(request.user, dataset_id), PageState.parse(request.GET)
+    tracks = Track.objects.filter(page_state.filter.condition(dataset.pk), dataset=dataset).current()
+    if page_state.viewport:
+        tracks = tracks.filter(drawn_across(page_state.viewport, "line"))
     # A fingerprint is a hash, so ordering by it gives a stable random sample.
     sample = Track.objects.filter(pk__in=tracks.order_by("fingerprint").values("pk")[: MOST_ROUTES + 1])
     rows = binary_rows(sample.order_by("fingerprint").values_list(AsWKB("line"), "pk", "object_id"))
@@ -57,18 +63,37 @@ def dataset_routes(request: SignedInRequest, dataset_id: UUID) -> JsonResponse:
 def run_routes(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
     members = page_state.filtered(run)
-    bold = members.filter(track__in=[summary.representative_id for summary in run.shown_clusters()])
-    if page_state.within:
-        members = members.filter(crossing(page_state.within, "track__line"))
+    shown = run.shown_clusters()
+    bold = members.filter(track__in=[summary.representative_id for summary in shown])
+    if page_state.viewport:
+        members = members.filter(drawn_across(page_state.viewport, "track__line"))
     rows, total = _sampled(_lines(members.order_by("sample_key")[: MOST_ROUTES + 1]), page_state, run.size)
-    return _drawn(run, {"routes": rows, "representative": _lines(bold)}, total)
+    return _drawn(
+        run,
+        {"routes": rows, "representative": _lines(bold)},
+        total,
+        places=_places(shown),
+        outline=[ring.round(5).tolist() for ring in region.rings()]
+        if (region := run.series.clip().region)
+        else [],
+    )
+
+
+def _places(shown: Sequence[RunCluster]) -> list[dict[str, Any]]:
+    """Where the routes start and end, the busiest first."""
+    trips = Counter[UUID]()
+    for each in shown:
+        for key in filter(None, (each.cluster.origin_place_id, each.cluster.destination_place_id)):
+            trips[key] += each.members
+    places = sorted(Place.objects.filter(pk__in=trips), key=lambda place: -trips[place.pk])
+    return [{"name": each.name, "lon": each.lon, "lat": each.lat} for each in places]
 
 
 def _sampled(rows: Rows, page_state: PageState, count: Callable[[], int]) -> tuple[Rows, int | None]:
     """The rows to draw, and the total. That is None for a sample of a view or filter, which is too slow to count."""
     if len(rows) <= MOST_ROUTES:
         return rows, len(rows)
-    return rows[:MOST_ROUTES], None if page_state.within or page_state.filter.stored() else count()
+    return rows[:MOST_ROUTES], None if page_state.viewport or page_state.filter.stored() else count()
 
 
 def _lines(members: QuerySet[Membership]) -> Rows:
@@ -80,8 +105,12 @@ def _lines(members: QuerySet[Membership]) -> Rows:
 def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     """The tracks that the panel is about, to be drawn over the others."""
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
-    representatives = {each.cluster_id: each.representative_id for each in run.shown_clusters()}
+    shown = run.shown_clusters()
+    representatives = {each.cluster_id: each.representative_id for each in shown}
+    events, outlined = Event.objects.none(), []
     if member := page_state.opened(run):
+        events = run.events.filter(track=member.track_id).matching(None, None)
+        outlined = [each for each in shown if each.cluster_id == member.cluster_id]
         same_cluster = run.memberships.filter(cluster=member.cluster_id, outlier=False).order_by("sample_key")
         groups = {
             "routes": same_cluster[: MOST_HIGHLIGHTED // 5],
@@ -89,11 +118,22 @@ def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
             "opened": run.memberships.filter(pk=member.pk),
         }
         selected = [member.track_id]
+    elif page_state.view == "periods":
+        return _compared(run, page_state, shown)
+    elif page_state.view == "events":
+        events = page_state.events(run)
+        selected = list(events.values_list("track", flat=True)[:MOST_HIGHLIGHTED])
+        groups = {"routes": run.memberships.filter(track__in=selected[: MOST_HIGHLIGHTED // 5])}
     elif page_state.view == "changes":
         routes, bold = changed_members(run, page_state, MOST_HIGHLIGHTED)
         groups = {"routes": routes, "representative": bold}
         selected = list(routes.filter(run=run).values_list("track", flat=True))
     else:
+        outlined = [
+            each
+            for each in shown
+            if each.cluster.number == page_state.cluster and not page_state.is_selection
+        ]
         members = page_state.listed(run).order_by("sample_key")
         selected = list(members.values_list("track", flat=True)[:MOST_POINTS])
         groups = {
@@ -101,7 +141,47 @@ def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
             "representative": members.filter(track__in=representatives.values()),
         }
     lines = {role: _lines(members) for role, members in groups.items()}
-    return _drawn(run, lines, len(selected), selected=selected)
+    fields = (AsWKB("stretch"), "track", "object_id", "member__cluster", "outlier")
+    lines["event"] = binary_rows(events.described().values_list(*fields)[:MOST_HIGHLIGHTED])
+    corridors = [
+        {
+            "colour": each.cluster.colour,
+            "centre": figures.corridor.centre.tolist(),
+            "rings": [ring.round(6).tolist() for ring in rings_of(figures.corridor.polygon())],
+        }
+        for each, figures in zip(outlined, figures_of(run, outlined), strict=True)
+        if figures.corridor
+    ]
+    return _drawn(run, lines, len(selected), selected=selected, corridors=corridors)
+
+
+def _compared(run: Run, page_state: PageState, shown: Sequence[RunCluster]) -> JsonResponse:
+    """Each route's representative, coloured by how its traffic differs and as heavy as the difference."""
+    try:
+        found, changes = comparison_of(run, page_state)
+    except InputError:
+        return routes_response({}, [], 0, 0)
+    clusters = {each.cluster.number: each.cluster for each in shown}
+    largest = max((abs(each.difference) for each in found.differences), default=0) or 1
+    traces: dict[Hashable, dict[str, Any]] = {
+        clusters[each.cluster].pk: changes[each.cluster]
+        | {
+            "role": "representative" if each.beyond_chance else "routes",
+            "weight": abs(each.difference) / largest,
+        }
+        for each in found.differences[::-1]
+    }
+    rows = _lines(
+        run.memberships.filter(
+            track__in=[each.representative_id for each in shown],
+            cluster__in=[clusters[number] for number in changes],
+        )
+    )
+    names = {each.pk: each.name for each in clusters.values()}
+    labels = [(row[1], names[row[3]]) for row in rows]
+    return routes_response(
+        traces, [(row[3], row[0]) for row in rows], len(rows), len(rows), labels, selected=[]
+    )
 
 
 @gzip_page
@@ -132,13 +212,20 @@ def _styles(run: Run) -> dict[UUID | None, dict[str, str]]:
     styles: dict[UUID | None, dict[str, str]] = {
         None: {"key": str(OUTLIERS), "name": "Outliers", "colour": OUTLIER_COLOUR}
     }
-    run_clusters = run.found.select_related("cluster").order_by("label", "pk")
-    styles.update(_style(found.cluster) for found in run_clusters)
+    run_clusters = run.found.select_related("cluster").defer("figures").order_by("size", "label", "pk")
+    busiest = max([1, *(found.members for found in run_clusters)])
+    styles.update(_style(found.cluster, found.members / busiest) for found in run_clusters)
     return styles
 
 
-def _style(cluster: Cluster) -> tuple[UUID, dict[str, str]]:
-    return cluster.pk, {"key": str(cluster.number), "name": cluster.name, "colour": cluster.colour}
+def _style(cluster: Cluster, weight: float = 0.3) -> tuple[UUID, dict[str, Any]]:
+    """`weight` is its share of the busiest cluster's traffic."""
+    return cluster.pk, {
+        "key": str(cluster.number),
+        "name": cluster.name,
+        "colour": cluster.colour,
+        "weight": round(weight, 3),
+    }
 
 
 def _drawn(run: Run, groups: dict[str, Rows], total: int | None, **more: Any) -> JsonResponse:

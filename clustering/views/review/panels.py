@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.core.paginator import Paginator
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.gzip import gzip_page
@@ -15,19 +15,25 @@ from clustering.actions.corrections import MOST_PARTS
 from clustering.actions.undo import history
 from clustering.engine.recipes import FEATURE_SET_TITLES
 from clustering.formats.writers.results import FORMATS
-from clustering.models import Membership, Run
+from clustering.models import Membership, Run, RunCluster
+from clustering.models.events import Verdict
+from clustering.services.exports import CONTENTS
 from clustering.services.insights.asking import ask
+from clustering.services.traffic.figures import figures_of, summary_rows
 from clustering.views.base import SignedInRequest
 from clustering.views.review.changes import changes_context
+from clustering.views.review.events import events_context
+from clustering.views.review.fit import fit_context
 from clustering.views.review.page_state import OUTLIERS, PageState, finished_run
 from clustering.views.review.profiles import profile_context
 from clustering.views.review.selection_summary import summarise_selection
+from clustering.views.review.traffic import TABS, traffic_context
 
 PAGE_SIZE = 20
 SORTS = {
     "object": ("Object", "track__object_id"),
     "start": ("Start", "track__started_at"),
-    "length": ("km", "track__length_m"),
+    "length": ("Length", "track__length_m"),
     "firmness": ("Firmness", "firmness"),
 }
 
@@ -41,6 +47,7 @@ def panel(request: SignedInRequest, run_id: UUID) -> HttpResponse:
         "page_state": page_state,
         "can_edit": run.series.dataset.project.is_editable_by(request.user),
         "summaries": run.shown_clusters(),
+        "units": run.series.dataset.shown_units,
     }
     if page_state.track is not None or page_state.view == "queue":
         name, more = "track", _track_context(run, page_state)
@@ -50,20 +57,23 @@ def panel(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     elif page_state.view == "changes":
         name, more = "changes", changes_context(run, page_state)
     elif page_state.view == "export":
-        name, more = "export", {"formats": FORMATS}
+        name, more = "export", {"formats": FORMATS, "contents": CONTENTS}
+    elif page_state.view == "events":
+        name, more = "events", events_context(run, page_state)
+    elif page_state.view in TABS:
+        name, more = "traffic", traffic_context(run, page_state)
     else:
-        name, more = "group", _group_context(run, page_state)
         numbered = {each.cluster.number: each for each in context["summaries"]}
-        more["summary"] = None if page_state.is_selection else numbered.get(page_state.cluster)
+        summary = None if page_state.is_selection else numbered.get(page_state.cluster)
+        name, more = "group", _group_context(run, page_state, summary)
     return render(request, f"review/{name}.html", context | more)
 
 
 def _with_tracks(members: QuerySet[Membership]) -> QuerySet[Membership]:
-    members = members.select_related("track", "cluster").defer("track__line", "track__samples")
-    return members.annotate(kilometres=F("track__length_m") / 1000)
+    return members.select_related("track", "cluster").defer("track__line", "track__samples")
 
 
-def _group_context(run: Run, page_state: PageState) -> dict[str, Any]:
+def _group_context(run: Run, page_state: PageState, summary: RunCluster | None) -> dict[str, Any]:
     descending, column = "-" * page_state.sort.startswith("-"), page_state.sort.lstrip("-")
     number = max(page_state.page, 1)
     found = summarise_selection(
@@ -78,7 +88,12 @@ def _group_context(run: Run, page_state: PageState) -> dict[str, Any]:
         }
         for name, (title, _) in SORTS.items()
     ]
-    return profile_context(found.sample, found.starts) | {
+    figures = figures_of(run, [summary]) if summary else []
+    ends = [summary.cluster.origin_place, summary.cluster.destination_place] if summary else []
+    return profile_context(run, found.sample, found.starts, figures[0].corridor if figures else None) | {
+        "summary": summary,
+        "figures": summary and summary_rows(run, [summary], figures)[0],
+        "places": list(dict.fromkeys(filter(None, ends))),
         "size": found.size,
         "is_outliers": page_state.cluster == OUTLIERS and not page_state.is_selection,
         "page": Paginator(range(found.listed), PAGE_SIZE).get_page(number),
@@ -91,14 +106,19 @@ def _group_context(run: Run, page_state: PageState) -> dict[str, Any]:
 def _track_context(run: Run, page_state: PageState) -> dict[str, Any]:
     context: dict[str, Any] = {}
     if page_state.track is None:
-        waiting = run.doubts().filter(page_state.filter.condition("track__")).count()
+        waiting = run.doubts().filter(page_state.passes(run)).count()
         context = {"is_queue": True, "waiting": waiting, "place": min(page_state.at + 1, waiting)}
     if opened := page_state.opened(run):
         member = _with_tracks(run.memberships.all()).get(pk=opened.pk)
+        events, why = list(run.events.filter(track=member.track_id)), _explanation(run, member)
+        stretches = [each.stretch.array for each in events if each.verdict != Verdict.DISMISSED]
         context |= {
+            "events": events,
+            "next_event": next((each for each in events if each.verdict == Verdict.OPEN), None),
+            "fit": fit_context(run, member, why.get("runner_up"), stretches),
             "member": member,
             "attributes": sorted(member.track.attributes.items()),
-            "why": _explanation(run, member),
+            "why": why,
         }
     return context
 

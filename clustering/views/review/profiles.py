@@ -5,35 +5,54 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from django.utils.timezone import get_current_timezone_name
 
-from clustering.models import Track
-from clustering.tracks.arrays import Array
+from clustering.engine.naming.descriptions import step_speeds
+from clustering.engine.traffic.corridors import Corridor, evenly_spaced, facing, passings
+from clustering.models import Run, Track
+from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.geodesy import step_lengths
-from clustering.tracks.spans import spread_ties
 from clustering.views.charts import band_chart, bar_chart
 
-STEPS = 32
 PROFILED_TRACKS = 100
 MOST_BARS = 60
 SHOWN_VALUES = 6
 
 
-def _along(samples: Array, values: Array) -> Array:
-    """Values at even steps of the distance travelled; NaN where the track has none."""
-    known = np.isfinite(values)
-    if not known.any():
-        return np.full(STEPS, np.nan)
-    travelled = np.r_[0, np.cumsum(step_lengths(samples["lat"], samples["lon"]))]
-    return np.asarray(np.interp(np.linspace(0, travelled[-1], STEPS), travelled[known], values[known]))
+def _spaced(samples: Array) -> tuple[Array, Array]:
+    """The track at even steps of distance: unit vectors, and its altitudes and speeds (2, n), or NaN."""
+    points, rows = evenly_spaced(np.column_stack([samples["lon"], samples["lat"]]))
+    # The reported speed, or else the speed between positions.
+    speeds = samples["speed"] if np.isfinite(samples["speed"]).any() else np.r_[np.nan, step_speeds(samples)]
+    values = [
+        np.interp(rows, known, each[known])
+        if len(known := np.flatnonzero(np.isfinite(each)))
+        else rows * np.nan
+        for each in (samples["altitude"], speeds)
+    ]
+    return points, np.array(values)
 
 
 def speed_profile(samples: Array) -> Array:
-    """The reported speed, or else the speed between positions."""
-    if np.isfinite(samples["speed"]).any():
-        return _along(samples, samples["speed"])
-    seconds = np.diff(spread_ties(samples["time"], np.zeros(1, int)))
-    speeds = step_lengths(samples["lat"], samples["lon"]) / np.where(seconds > 0, seconds, np.nan)
-    return _along(samples, np.r_[np.nan, speeds])
+    speeds: Array = _spaced(samples)[1][1, ::3]
+    return speeds
+
+
+def _profiles(tracks: Tracks, corridor: Corridor | None, either_direction: bool) -> Array:
+    """(tracks, 2, steps) altitudes and speeds: at the corridor's stations, or else along each track."""
+    paths, values = map(np.array, zip(*(_spaced(tracks[i]) for i in range(len(tracks))), strict=True))
+    if corridor is None:
+        return values
+    if either_direction:
+        is_reversed = facing(paths, evenly_spaced(corridor.centre)[0])
+        paths[is_reversed], values[is_reversed] = paths[is_reversed, ::-1], values[is_reversed, :, ::-1]
+    rows = passings(corridor.stations, paths)[1]
+    return np.array(
+        [
+            [np.interp(at, np.arange(len(each)), each) for each in own]
+            for at, own in zip(rows, values, strict=True)
+        ]
+    )
 
 
 def value_counts(attributes: Iterable[Mapping[str, str]]) -> dict[str, Counter[str]]:
@@ -44,14 +63,26 @@ def value_counts(attributes: Iterable[Mapping[str, str]]) -> dict[str, Counter[s
     return dict(sorted(counts.items()))
 
 
-def profile_context(keys: list[int], starts: list[list[int]]) -> dict[str, Any]:
+def profile_context(
+    run: Run, keys: list[int], starts: list[list[int]], corridor: Corridor | None
+) -> dict[str, Any]:
     """From a selection summary's `sample` and `starts`."""
-    tracks = Track.objects.in_order(keys[:PROFILED_TRACKS])
-    samples = [tracks[i] for i in range(len(tracks))]
+    if not keys:
+        return {}
+    tracks, units = Track.objects.in_order(keys[:PROFILED_TRACKS]), run.series.dataset.shown_units
+    profiles = _profiles(tracks, corridor, run.engine_settings.either_direction)
     bands = {
-        "Altitude, m": band_chart([_along(each, each["altitude"]) for each in samples]),
-        "Speed, m/s": band_chart([speed_profile(each) for each in samples]),
+        f"Altitude, {units.height.symbol}": band_chart(profiles[:, 0] / units.height.size),
+        f"Speed, {units.speed.symbol}": band_chart(profiles[:, 1] / units.speed.size),
     }
+    distances = []
+    if corridor:
+        unit = units.unit_for(corridor.widths.max())
+        bands = {
+            f"Width of the corridor, {unit.symbol}": band_chart(corridor.widths[None] / unit.size)
+        } | bands
+        length = step_lengths(*corridor.centre.T[::-1]).sum()
+        distances = [units.distance(length / 2), units.distance(length)]
     attributes = list(Track.objects.filter(pk__in=keys).values_list("attributes", flat=True))
     breakdown = [
         (name, counts.most_common(SHOWN_VALUES), max(len(counts) - SHOWN_VALUES, 0))
@@ -60,6 +91,7 @@ def profile_context(keys: list[int], starts: list[list[int]]) -> dict[str, Any]:
     ]
     return {
         "bands": {title: band for title, band in bands.items() if band},
+        "distances": distances,
         "profiled": len(tracks),
         "counts": _counts(starts) if starts else {},
         "breakdown": breakdown,
@@ -79,5 +111,7 @@ def _counts(starts: list[list[int]]) -> dict[str, Any]:
     by_hour = np.bincount(hours.astype(int) % 24, tracks, 24)
     return {
         f"Tracks starting each {unit}": bar_chart(names, over_time),
-        "By hour of the day, UTC": bar_chart([f"{hour:02}:00" for hour in range(24)], by_hour),
+        f"By hour of the day, {get_current_timezone_name()}": bar_chart(
+            [f"{hour:02}:00" for hour in range(24)], by_hour
+        ),
     }

@@ -4,16 +4,13 @@ from typing import NamedTuple
 
 from django.db import connection
 from django.db.models import F, Func, IntegerField, Q, QuerySet, Value
+from django.db.models.functions import Trunc
 
 from clustering.models import Membership
 
 SAMPLE = 2000
 
-_HOUR = Func(
-    F("track__started_at"),
-    template="floor(date_part('epoch', %(expressions)s) / 3600)::int",
-    output_field=IntegerField(),
-)
+_HOURS = "(date_part('epoch', %(expressions)s) / 3600)::int"
 _QUERY = """
 WITH found AS MATERIALIZED ({found})
 SELECT size, listed,
@@ -32,7 +29,7 @@ class SelectionSummary(NamedTuple):
     page: list[int]
     # The keys of a stable random sample of the tracks.
     sample: list[int]
-    # Pairs of an hour since 1970 and how many tracks began in it.
+    # Pairs of a local hour since 1970 and how many tracks began in it.
     starts: list[list[int]]
 
 
@@ -44,7 +41,7 @@ def summarise_selection(
         "id",
         "track",
         "sample_key",
-        hour=_HOUR,
+        hour=Func(Trunc("track__started_at", "hour"), template=_HOURS, output_field=IntegerField()),
         sort_key=F(order.lstrip("-")),
         is_listed=search or Value(True),
     )

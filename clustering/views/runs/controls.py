@@ -10,20 +10,27 @@ from clustering.actions.pruning import pin_run
 from clustering.actions.runs import EVERY_TRACK, place_new_tracks, regroup_run, start_run
 from clustering.downloads import export_download
 from clustering.engine.settings import Settings
-from clustering.errors import InputError
-from clustering.models import Dataset, Run
+from clustering.errors import InputError, validation_sentence
+from clustering.models import Run
+from clustering.models.filters import TrackFilter
 from clustering.views.base import SignedInRequest, change
+from clustering.views.local_time import shown_dataset
 from clustering.views.review.page_state import PageState, finished_run
 
 
 @change
 def start(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = Dataset.fetch(request.user, dataset_id)
+    dataset = shown_dataset(request.user, dataset_id)
     track_filter = PageState.parse(request.POST).filter if "filtered" in request.POST else EVERY_TRACK
     try:
         track_filter = track_filter.with_window(request.POST.get("last_days"))
     except ValidationError:
         raise InputError("The window must be a positive number of days.") from None
+    part = {name: request.POST.get(name, "").strip() or None for name in ("within", "above", "below")}
+    try:
+        track_filter = TrackFilter.model_validate(track_filter.stored() | part)
+    except ValidationError as error:
+        raise InputError(validation_sentence(error.errors()[0], str.capitalize)) from None
     start_run(
         request.user,
         dataset,

@@ -9,10 +9,11 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from clustering.models import Dataset, Job, Run
+from clustering.models import Job, Run
 from clustering.models.job_kinds import RUN_KINDS
 from clustering.views.base import SignedInRequest
 from clustering.views.charts import loss_curve
+from clustering.views.local_time import shown_dataset
 from clustering.views.review.dataset_page import chosen_run
 from clustering.views.runs.comparison import confusion_matrix, flow_diagram
 
@@ -21,7 +22,7 @@ PAGE_SIZE = 12
 
 @require_safe
 def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = Dataset.fetch(request.user, dataset_id)
+    dataset = shown_dataset(request.user, dataset_id)
     runs = Run.objects.filter(series__dataset=dataset).select_related("series").order_by("-created_at")
     listed = runs.annotate(
         found_count=Count(

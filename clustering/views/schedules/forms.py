@@ -4,12 +4,12 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
-from clustering.distances import distance_to_edit
 from clustering.engine.settings import MAX_K, Settings
 from clustering.errors import validation_sentence
 from clustering.models.filters import TrackFilter
 from clustering.models.schedules import ScheduleConfig
 from clustering.models.timetables import WEEKDAYS, Timetable
+from clustering.units import distance_to_edit
 from clustering.views.base import PageForm
 
 AUTOMATIC = {"placeholder": "Automatic"}

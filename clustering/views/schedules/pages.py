@@ -11,17 +11,18 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from clustering.actions import schedules
 from clustering.actions.base import require_editor
-from clustering.models import Dataset, Schedule, User
+from clustering.models import Schedule, User
 from clustering.models.schedules import ScheduleConfig
 from clustering.time_zones import time_zones
 from clustering.views.base import SignedInRequest, change
+from clustering.views.local_time import shown_dataset
 from clustering.views.review.dataset_page import chosen_run
 from clustering.views.schedules.forms import ScheduleForm
 
 
 @require_safe
 def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = Dataset.fetch(request.user, dataset_id)
+    dataset = shown_dataset(request.user, dataset_id)
     # A new schedule starts from the newest run, so that it continues that run's clusters. A k that was
     # right for today would force later routes together, so that is left automatic.
     run = chosen_run(request.user, dataset, None)
@@ -47,7 +48,7 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
 
 @change
 def add(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
-    dataset = Dataset.fetch(request.user, dataset_id)
+    dataset = shown_dataset(request.user, dataset_id)
     require_editor(request.user, dataset.project)
     schedules.create_schedule(request.user, dataset, ScheduleForm(request.POST).require_valid().config)
     return HttpResponseClientRefresh()

@@ -34,7 +34,7 @@ def test_a_large_run_shows_a_sample_and_fills_in_a_closer_view(client, clustered
     lon, lat = traffic([12, 12, 12])[0][30][["lon", "lat"]][-1].tolist()
     close = [(lon + east / 300, lat + north / 300) for east, north in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
     closer = client.get(
-        f"/runs/{clustered.run.pk}/routes", {"within": ",".join(map(str, np.ravel(close)))}
+        f"/runs/{clustered.run.pk}/routes", {"viewport": ",".join(map(str, np.ravel(close)))}
     ).json()
     [trace] = [trace for trace in closer["traces"] if trace["role"] == "routes"]
     assert (closer["shown"], closer["total"]) == (10, None)

@@ -49,15 +49,21 @@ def unusual_rates(starts: Array, clusters: Array, is_new: Array) -> dict[int, tu
         seconds += until - since
     if not seconds:
         return {}
-    # Two Poisson counts compare by a binomial test. Traffic that varies more than Poisson's counts for less.
+    # Traffic that varies more than Poisson's counts for less.
     dispersion, weight = np.maximum(variance / np.maximum(expected, 1e-9), 1), np.mean(samples)
-    now, then, share = observed / dispersion, expected * weight / dispersion, 1 / (1 + weight)
-    chance = np.minimum(betainc(now + 1e-9, then + 1, share), betainc(then + 1e-9, now + 1, 1 - share))
-    is_unusual = 2 * chance < FALSE_ALARMS / max(int(np.count_nonzero(observed + expected)), 1)
+    chance = chance_of(observed / dispersion, expected * weight / dispersion, float(1 / (1 + weight)))
+    is_unusual = chance < FALSE_ALARMS / max(int(np.count_nonzero(observed + expected)), 1)
     is_unusual &= np.maximum(observed, expected) >= LEAST_RATIO * np.minimum(observed, expected)
     # A part day's trips are given as they are, not scaled up.
     days = np.maximum(seconds / DAY_S, 1)
     return {int(i) - 1: (observed[i] / days, expected[i] / days) for i in np.flatnonzero(is_unusual) if i}
+
+
+def chance_of(first: Array, second: Array, share: float) -> Array:
+    """The two-sided binomial test that two Poisson counts have one rate. The first had this `share` of the time."""
+    tails = betainc(first + 1e-9, second + 1, share), betainc(second + 1e-9, first + 1, 1 - share)
+    chance: Array = np.minimum(2 * np.minimum(*tails), 1)
+    return chance
 
 
 def _are_alike(day: int, others: Array) -> Array:

@@ -1,0 +1,152 @@
+"""Compiled: what a route's other tracks do at each place, and where a track comes back on itself."""
+
+import numpy as np
+from numba import njit
+
+from clustering.tracks.arrays import Array
+
+# The columns that `compare` gives for each point. Speeds and climbs are in m/s, and the rest in metres or seconds.
+OFF, SPREAD, SLOWEST, SPEED, FASTEST, CLIMB, GAP, PASSING = range(8)
+BLOCK = 8
+
+
+@njit(cache=True, nogil=True)
+def _apart(points: Array, i: int, x: float, y: float, z: float) -> float:
+    return float(np.sqrt((points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 + (points[i, 2] - z) ** 2))
+
+
+@njit(cache=True, nogil=True)
+def _onto(points: Array, i: int, x: float, y: float, z: float) -> tuple[float, float]:
+    """The squared distance from a place to the step that arrives at point `i`, and how far along the step that is."""
+    dx, dy, dz = (
+        points[i, 0] - points[i - 1, 0],
+        points[i, 1] - points[i - 1, 1],
+        points[i, 2] - points[i - 1, 2],
+    )
+    x, y, z = x - points[i - 1, 0], y - points[i - 1, 1], z - points[i - 1, 2]
+    along = min(max((x * dx + y * dy + z * dz) / (dx * dx + dy * dy + dz * dz + 1e-9), 0.0), 1.0)
+    return (x - along * dx) ** 2 + (y - along * dy) ** 2 + (z - along * dz) ** 2, along
+
+
+@njit(cache=True, nogil=True)
+def _ranked(values: Array, count: int, rank: int) -> float:
+    """Sorts the first `count` values in place. There are so few that insertion is quickest."""
+    for i in range(1, count):
+        value, j = values[i], i
+        while j and values[j - 1] > value:
+            values[j], j = values[j - 1], j - 1
+        values[j] = value
+    return float(values[rank])
+
+
+@njit(cache=True, nogil=True)
+def _nearest_step(
+    points: Array, radii: Array, start: int, end: int, best: int, x: float, y: float, z: float
+) -> int:
+    """Of one track. `best` is a guess: the step that was nearest to the place before."""
+    least = _onto(points, best, x, y, z)[0]
+    for i in range(best + 1, min(best + 3, end)):
+        tried = _onto(points, i, x, y, z)[0]
+        if tried < least:
+            least, best = tried, i
+    reach = np.sqrt(least)
+    for first in range(start + 1, end, BLOCK):
+        last = min(first + BLOCK, end)
+        middle = (first + last - 1) // 2
+        apart = (points[middle, 0] - x) ** 2 + (points[middle, 1] - y) ** 2 + (points[middle, 2] - z) ** 2
+        if apart < (reach + radii[first]) ** 2:
+            for i in range(first, last):
+                tried = _onto(points, i, x, y, z)[0]
+                if tried < least:
+                    least, best = tried, i
+            reach = np.sqrt(least)
+    return best
+
+
+@njit(cache=True, nogil=True)
+def compare(points: Array, offsets: Array, selves: Array, others: Array, steps: Array, ends: Array) -> Array:
+    """For each of some tracks' `points` (n, 3), the columns above, from the nearest step of each other track.
+
+    Other track p is `others[ends[p]:ends[p + 1]]`, and `steps` has the speed, climb and silence of each of its steps.
+    `selves` gives each track's own p, or -1.
+    """
+    count, found = len(ends) - 1, np.full((len(points), 8), np.nan)
+    # A block of steps is passed over if the sphere around it is further than the nearest step so far.
+    radii = np.zeros(len(others))
+    for p in range(count):
+        for first in range(ends[p] + 1, ends[p + 1], BLOCK):
+            last = min(first + BLOCK, ends[p + 1])
+            middle = (first + last - 1) // 2
+            x, y, z = others[middle, 0], others[middle, 1], others[middle, 2]
+            for i in range(first - 1, last):
+                radii[first] = max(radii[first], _apart(others, i, x, y, z))
+    nearest, places, work = ends[:-1] + 1, np.empty((count, 3)), np.empty((5, count))
+    for track in range(len(offsets) - 1):
+        for row in range(offsets[track], offsets[track + 1]):
+            x, y, z = points[row, 0], points[row, 1], points[row, 2]
+            seen = passing = 0
+            for p in range(count):
+                if p == selves[track]:
+                    continue
+                best = nearest[p] = _nearest_step(others, radii, ends[p], ends[p + 1], nearest[p], x, y, z)
+                least, along = _onto(others, best, x, y, z)
+                work[0, seen] = np.sqrt(least)
+                for axis in range(3):
+                    places[seen, axis] = others[best - 1, axis] + along * (
+                        others[best, axis] - others[best - 1, axis]
+                    )
+                seen += 1
+                if not ((best == ends[p] + 1 and along == 0) or (best == ends[p + 1] - 1 and along == 1)):
+                    for column in range(3):
+                        work[2 + column, passing] = steps[best, column]
+                    passing += 1
+            # The spread is the median distance between pairs of the others' nearest places.
+            for i in range(seen):
+                j = (i + 1) % seen
+                work[1, i] = _apart(places, i, places[j, 0], places[j, 1], places[j, 2])
+            found[row, OFF] = _ranked(work[0], seen, min(seen // 6, 2))
+            found[row, SPREAD], found[row, PASSING] = _ranked(work[1], seen, seen // 2), passing / seen
+            if passing >= 3:
+                edge = passing // 8
+                found[row, SPEED] = _ranked(work[2], passing, passing // 2)
+                found[row, SLOWEST], found[row, FASTEST] = work[2, edge], work[2, passing - 1 - edge]
+                found[row, CLIMB] = _ranked(work[3], passing, passing - 1 - passing // 4)
+                found[row, GAP] = _ranked(work[4], passing, passing - 1 - edge)
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _longest_return(
+    points: Array, travelled: Array, start: int, end: int, least: float, closed: float
+) -> tuple[int, int]:
+    gain, first, last = 0.0, 0, 0
+    for i in range(start, end):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        furthest = 0.0
+        for j in range(i + 1, end):
+            apart = _apart(points, j, x, y, z)
+            furthest = max(furthest, apart)
+            more = closed * (travelled[j] - travelled[i]) - apart
+            if more > gain and furthest > least:
+                gain, first, last = more, i, j
+    return first, last
+
+
+@njit(cache=True, nogil=True)
+def returns(points: Array, travelled: Array, offsets: Array, least: Array, closed: float) -> Array:
+    """Rows of the first and last point of each stretch that comes back on itself.
+
+    It goes at least `least` metres away, and ends within the share `closed` of its length from where it began.
+    """
+    found, count = np.empty((len(points), 2), np.int64), 0
+    for track in range(len(offsets) - 1):
+        spans = [(offsets[track], offsets[track + 1])]
+        while len(spans):
+            start, end = spans.pop()
+            first, last = _longest_return(points, travelled, start, end, least[track], closed)
+            if last > first:
+                found[count, 0], found[count, 1] = first, last
+                count += 1
+                spans.append((start, first + 1))
+                spans.append((last, end))
+    return found[:count]

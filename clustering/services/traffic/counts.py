@@ -1,0 +1,64 @@
+"""A run's traffic across a line, between places, and in two periods."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from django.contrib.gis.db.models.functions import AsWKB
+from django.db.models import Case, F, IntegerField, QuerySet, When
+
+from clustering.engine.traffic.crossings import Gate
+from clustering.engine.traffic.periods import Comparison, Period, compare_periods
+from clustering.models import Membership, Run, Track
+from clustering.models.line_queries import passing_near
+from clustering.storage.bulk_rows import binary_rows, columns_of
+from clustering.storage.extents import seconds_of
+from clustering.tracks.arrays import Array
+from clustering.tracks.lines import full_lines, tolerances
+
+# A cluster's number, or 0 for an outlier.
+_NUMBER = Case(When(outlier=False, then=F("cluster__number")), default=0, output_field=IntegerField())
+
+
+class Crossings(NamedTuple):
+    directions: tuple[str, str]
+    # By cluster number, with 0 for the outliers. The busiest is first.
+    counts: dict[int, tuple[int, int]]
+
+
+def count_crossings(members: QuerySet[Membership], gate: Gate) -> Crossings:
+    line = shapely.LineString([gate[:2], gate[2:]])
+    near = members.filter(passing_near(line, "track__line"))
+    if not (rows := binary_rows(near.values_list("track", _NUMBER, AsWKB("track__line")))):
+        return Crossings(gate.directions, {})
+    keys, numbers = np.array([row[:2] for row in rows]).T
+    lines = shapely.from_wkb([row[2] for row in rows])
+
+    def counted() -> Array:
+        points, owners = shapely.get_coordinates(lines, return_index=True)
+        return gate.crossings(points, owners, len(lines))
+
+    # Simplifying may have moved a track past an end of the line, or cut off a corner that reaches it.
+    ends = shapely.multipoints([(lon + 360 * turn, lat) for lon, lat in line.coords for turn in (-1, 0, 1)])
+    if (doubtful := shapely.dwithin(lines, ends, 1.01 * tolerances(lines)) | ~counted().any(axis=1)).any():
+        lines[doubtful] = full_lines(Track.objects.in_order(keys[doubtful].tolist()))
+    np.add.at(totals := np.zeros((numbers.max() + 1, 2), int), numbers, counted())
+    busiest = np.argsort(-totals.sum(axis=1), kind="stable")[: np.count_nonzero(totals.any(axis=1))]
+    return Crossings(gate.directions, {int(each): tuple(totals[each].tolist()) for each in busiest})
+
+
+def trips_between(run: Run) -> Counter[tuple[str, str]]:
+    """By origin and destination."""
+    pairs = Counter[tuple[str, str]]()
+    for each in run.shown_clusters():
+        if each.cluster.origin:
+            pairs[each.cluster.origin, each.cluster.destination] += each.members
+    return pairs
+
+
+def compare_in(run: Run, members: QuerySet[Membership], first: Period, second: Period) -> Comparison:
+    starts, numbers = columns_of(members, seconds_of("track__started_at"), _NUMBER)
+    return compare_periods(
+        np.array(starts, float), np.array(numbers, int), first, second, run.series.dataset.zone
+    )
