@@ -117,10 +117,7 @@ class Tables:
         outlines: list[tuple[Array, Corridor | None]] = []
         for label, members in self._members.items():
             sample = self.tracks.take(members[: CORRIDOR_TRACKS if is_route else 1])
-            lines = [
-                np.column_stack([np.unwrap(sample[i]["lon"], period=360), sample[i]["lat"]])
-                for i in range(len(sample))
-            ]
+            lines = sample.lines()
             corridor = Corridor.of(lines, self.settings.either_direction) if is_route else None
             objects = [self.tracks.object_ids[i] for i in members]
             figures = Figures.of(

@@ -94,6 +94,10 @@ class Tracks:
             None if self.rests is None else self.rests[indices],
         )
 
+    def lines(self) -> list[Array]:
+        """Each track's longitudes and latitudes (n, 2)."""
+        return np.split(np.column_stack([self.samples["lon"], self.samples["lat"]]), self.offsets[1:-1])
+
     def fingerprints(self) -> list[str]:
         """A digest of each track's samples: equal for equal tracks, whatever their ids."""
         return [hashlib.sha256(self[i].data).hexdigest()[:32] for i in range(len(self))]

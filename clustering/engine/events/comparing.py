@@ -8,14 +8,16 @@ from clustering.tracks.arrays import Array
 # The columns that `compare` gives for each point. Speeds and climbs are in m/s, and the rest in metres or seconds.
 OFF, SPREAD, SLOWEST, SPEED, FASTEST, CLIMB, GAP, PASSING = range(8)
 BLOCK = 8
+# Another track is searched whole at one point in so many, and wherever it has suddenly moved away.
+SEARCH_EVERY, SLACK_M = 6, 20
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=True, inline="always")
 def _apart(points: Array, i: int, x: float, y: float, z: float) -> float:
     return float(np.sqrt((points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 + (points[i, 2] - z) ** 2))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
 def _onto(points: Array, i: int, x: float, y: float, z: float) -> tuple[float, float]:
     """The squared distance from a place to the step that arrives at point `i`, and how far along the step that is."""
     dx, dy, dz = (
@@ -39,17 +41,20 @@ def _ranked(values: Array, count: int, rank: int) -> float:
     return float(values[rank])
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _nearest_step(
-    points: Array, radii: Array, start: int, end: int, best: int, x: float, y: float, z: float
+    points: Array, radii: Array, start: int, end: int, best: int, enough: float, x: float, y: float, z: float
 ) -> int:
-    """Of one track. `best` is a guess: the step that was nearest to the place before."""
+    """Of one track. It goes on from the step `best`, and searches the whole track unless that comes near `enough`."""
     least = _onto(points, best, x, y, z)[0]
-    for i in range(best + 1, min(best + 3, end)):
+    for i in range(best + 1, end):
         tried = _onto(points, i, x, y, z)[0]
-        if tried < least:
-            least, best = tried, i
+        if tried > least:
+            break
+        least, best = tried, i
     reach = np.sqrt(least)
+    if reach < enough:
+        return best
     for first in range(start + 1, end, BLOCK):
         last = min(first + BLOCK, end)
         middle = (first + last - 1) // 2
@@ -63,7 +68,7 @@ def _nearest_step(
     return best
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def compare(points: Array, offsets: Array, selves: Array, others: Array, steps: Array, ends: Array) -> Array:
     """For each of some tracks' `points` (n, 3), the columns above, from the nearest step of each other track.
 
@@ -82,15 +87,19 @@ def compare(points: Array, offsets: Array, selves: Array, others: Array, steps: 
                 radii[first] = max(radii[first], _apart(others, i, x, y, z))
     nearest, places, work = ends[:-1] + 1, np.empty((count, 3)), np.empty((5, count))
     for track in range(len(offsets) - 1):
+        enough = np.zeros(count)
         for row in range(offsets[track], offsets[track + 1]):
             x, y, z = points[row, 0], points[row, 1], points[row, 2]
             seen = passing = 0
             for p in range(count):
                 if p == selves[track]:
                     continue
-                best = nearest[p] = _nearest_step(others, radii, ends[p], ends[p + 1], nearest[p], x, y, z)
+                best = nearest[p] = _nearest_step(
+                    others, radii, ends[p], ends[p + 1], nearest[p], enough[p], x, y, z
+                )
                 least, along = _onto(others, best, x, y, z)
                 work[0, seen] = np.sqrt(least)
+                enough[p] = 1.5 * work[0, seen] + SLACK_M if (row + 1 - offsets[track]) % SEARCH_EVERY else 0
                 for axis in range(3):
                     places[seen, axis] = others[best - 1, axis] + along * (
                         others[best, axis] - others[best - 1, axis]

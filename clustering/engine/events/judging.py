@@ -50,6 +50,8 @@ BERTHING_M = 600
 CLOSED, FULL_TURN, HALF_TURN = 0.22, 300, 180
 # Beyond this, a longer loop is no odder.
 LONGEST_LOOP_S = 1800
+# These lose half a point where this share of the tracks do the same. A hold or a go-around matters wherever it is.
+HABITUAL, HABIT_SHARE = (Kind.DETOUR, Kind.HALT, Kind.SLOW, Kind.FAST, Kind.SILENCE), 0.01
 
 
 class _Stretch(NamedTuple):
@@ -114,8 +116,25 @@ class Judge:
                     break
             else:
                 own.append(each)
-        yield from (self._event(each) for own in kept.values() for each in own)
+        yield from map(self._event, self._discounted([each for own in kept.values() for each in own]))
         yield from self._rests()
+
+    def _discounted(self, stretches: list[_Stretch]) -> Iterator[_Stretch]:
+        """What other tracks do at the same place, such as waiting for a berth, is less odd or no event at all."""
+        peaks, kinds = [each.peak for each in stretches], np.array([each.kind.value for each in stretches])
+        places, owners = self.steps.points[peaks], self.steps.owners[peaks]
+        for each, place, owner in zip(stretches, places, owners, strict=True):
+            if each.kind in HABITUAL:
+                reach = max(self.berth_radius, each.amount if each.kind == Kind.DETOUR else 0)
+                is_alike = (
+                    (kinds == each.kind)
+                    & (np.linalg.norm(places - place, axis=1) < reach)
+                    & (owners != owner)
+                )
+                alike = len(set(owners[is_alike])) / max(HABIT_SHARE * len(self.steps.tracks), 1)
+                each = each._replace(score=each.score - np.log2(1 + alike) / 2)
+            if each.score >= 1:
+                yield each
 
     def _event(self, stretch: _Stretch) -> Event:
         steps, samples = self.steps, self.steps.tracks.samples
@@ -264,7 +283,9 @@ class Judge:
         steps, usual, lasts = self.steps, self.usual, self.steps.offsets[1:] - 1
         if steps.tracks.rests is None:
             return
-        is_in_lane = (usual[OFF, lasts] < NOISE_M + usual[SPREAD, lasts] / 4) & (usual[PASSING, lasts] > 0.75)
+        is_in_lane = (usual[OFF, lasts] < 3 * NOISE_M + usual[SPREAD, lasts] / 2) & (
+            usual[PASSING, lasts] > 0.75
+        )
         for track in np.flatnonzero(is_in_lane & self.is_judged & (steps.tracks.rests > SHORTEST_S)).tolist():
             last, seconds = int(lasts[track]), float(steps.tracks.rests[track])
             if usual[SLOWEST, last] > HALTED * usual[SPEED, last] and not self._is_berth(steps.points[last]):

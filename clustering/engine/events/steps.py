@@ -6,7 +6,7 @@ import numpy as np
 
 from clustering.engine.events.comparing import returns
 from clustering.tracks.arrays import Array, Tracks
-from clustering.tracks.geodesy import EARTH_RADIUS_M, project, unit_vectors
+from clustering.tracks.geodesy import EARTH_RADIUS_M, unit_vectors
 from clustering.tracks.spans import changes, spread_ties
 
 # A track keeps about so many points at most, and one in so many seconds unless that would leave fewer than the least.
@@ -78,10 +78,12 @@ class Steps:
     def _turning(self, first: int, last: int) -> float:
         """The widest change of heading, in degrees, from the step before a stretch to the step after it."""
         start, end = self.offsets[self.owners[first]], self.offsets[self.owners[first] + 1]
-        points = self.points[max(first - 1, start) : min(last + 2, end)] / EARTH_RADIUS_M
-        legs = np.diff(project(points, points[0]))
-        legs = legs[np.abs(legs) > np.abs(legs).mean() / 5]
-        return float(np.degrees(np.ptp(np.unwrap(np.angle(legs)))))
+        legs = np.diff(self.points[max(first - 1, start) : min(last + 2, end)], axis=0)
+        lengths = np.sqrt(np.einsum("ij,ij->i", legs, legs))
+        legs, up = legs[lengths > lengths.mean() / 5], self.points[first] / EARTH_RADIUS_M
+        left = legs @ np.array([[0, up[2], -up[1]], [-up[2], 0, up[0]], [up[1], -up[0], 0]])
+        headings = np.arctan2((legs[1:] * left[:-1]).sum(axis=1), (legs[1:] * legs[:-1]).sum(axis=1)).cumsum()
+        return float(np.degrees(headings.max(initial=0) - headings.min(initial=0)))
 
     def seconds_near(self, place: Array, radius: float) -> Array:
         """For each track, its time in steps that have both ends within a radius."""

@@ -75,9 +75,9 @@ def _route_names(
 ) -> list[Named]:
     found, paths, spans, alike = [], [], [], defaultdict(list)
     for i, tracks in enumerate(clusters):
-        paths.append(_path(tracks[0]))
+        paths.append((own := evenly_spaced(tracks.lines(), 33)[0])[0])
         spans.append(float(np.median(lengths(tracks))))
-        found.append(_ends(tracks, spans[i], either_direction, clip, finder))
+        found.append(_ends(tracks, own, spans[i], either_direction, clip, finder))
         alike[found[i].name[:2]].append(i)
     earlier = {name[:2] for name in taken}
     for ends, rows in alike.items():
@@ -88,31 +88,30 @@ def _route_names(
     return found
 
 
-def _path(samples: Array) -> Array:
-    return evenly_spaced(np.column_stack([samples["lon"], samples["lat"]]), 33)[0]
-
-
-def _ends(tracks: Tracks, length: float, either_direction: bool, clip: Clip, finder: PlaceFinder) -> Named:
+def _ends(
+    tracks: Tracks, paths: Array, length: float, either_direction: bool, clip: Clip, finder: PlaceFinder
+) -> Named:
     """An end that is no place, such as the edge of the coverage, goes by its direction from the other."""
-    parts, given = [tracks[i] for i in range(len(tracks))], list(map(_given_ends, tracks.attributes))
-    speeds = [np.nan_to_num(np.r_[step_speeds(each), [0] * (len(each) < 2)]) for each in parts]
+    rows, given = (
+        np.column_stack([tracks.offsets[:-1], tracks.offsets[1:] - 1]),
+        np.array([*map(_given_ends, tracks.attributes)]),
+    )
+    # The speeds are those of each track's first and last step.
+    steps = (rows - [0, 1]).clip(0)
+    speeds = np.nan_to_num(np.r_[step_speeds(tracks.samples), 0][steps])
     if either_direction:
-        for i in np.flatnonzero(facing(paths := np.array([*map(_path, parts)]), paths[0])):
-            parts[i], speeds[i], given[i] = parts[i][::-1], speeds[i][::-1], given[i][::-1]
-    is_flying = are_flying(tracks)
-    first, last = (np.concatenate([each[[end]] for each in parts]) for end in (0, -1))
-    start, finish = (np.median(unit_vectors(each["lat"], each["lon"]), axis=0) for each in (first, last))
+        is_reversed = facing(paths, paths[0])
+        for values in (rows, given, speeds):
+            values[is_reversed] = values[is_reversed, ::-1]
+    ends, is_flying = tracks.samples[rows], are_flying(tracks)
+    start, finish = np.median(unit_vectors(ends["lat"], ends["lon"]), axis=0)
     ahead = complex(project(finish, start))
 
     def each_end() -> Iterator[tuple[str, Place | None]]:
-        for end, samples, direction in ((0, first, -ahead), (-1, last, ahead)):
-            own = agreed([each[end] for each in given])
-            pace = float(np.median([np.median(each[-3:] if end else each[:3]) for each in speeds]))
-            place = (
-                None
-                if clip.is_on_edge(samples).mean() > 0.5
-                else finder.at(samples, pace, length, is_flying, own)
-            )
+        for end, direction in enumerate((-ahead, ahead)):
+            own, speed = agreed(given[:, end].tolist()), float(np.median(speeds[:, end]))
+            is_cut = clip.is_on_edge(ends[:, end]).mean() > 0.5
+            place = None if is_cut else finder.at(ends[:, end], speed, length, is_flying, own)
             yield place.name if place else own or compass_point(direction).capitalize(), place
 
     (origin, origin_place), (destination, destination_place) = each_end()

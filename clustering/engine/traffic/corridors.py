@@ -10,19 +10,25 @@ from clustering.engine.linear_algebra import unit_length
 from clustering.tracks.arrays import Array
 from clustering.tracks.geodesy import EARTH_RADIUS_M, lat_lon, unit_vectors
 
-STATIONS, POINTS = 48, 96
+STATIONS, POINTS = 48, 64
 HELD_SHARE = 0.9
 # A track passes a station only within this share of the route's length.
 REACH = 0.25
 
 
-def evenly_spaced(lon_lat: Array, count: int = POINTS) -> tuple[Array, Array]:
-    """A line (n, 2) as unit vectors (count, 3) at even distances, and their fractional indices in it."""
-    vectors = unit_vectors(lon_lat[:, 1], lon_lat[:, 0])
+def evenly_spaced(lines: Sequence[Array], count: int = POINTS) -> tuple[Array, Array]:
+    """Lines of longitudes and latitudes as unit vectors (n, count, 3) at even distances.
+
+    Also gives their fractional indices (n, count) among the points of all the lines together.
+    """
+    points, ends = np.concatenate(lines), np.cumsum([*map(len, lines)])
+    vectors, starts = unit_vectors(points[:, 1], points[:, 0]), np.r_[0, ends[:-1]]
     along = np.r_[0, np.linalg.norm(np.diff(vectors, axis=0), axis=1).cumsum()]
-    wanted = np.linspace(0, along[-1], count)
-    *axes, indices = (np.interp(wanted, along, values) for values in (*vectors.T, np.arange(len(along))))
-    return unit_length(np.column_stack(axes)), indices
+    indices = np.interp(np.linspace(along[starts], along[ends - 1], count).T, along, np.arange(len(along)))
+    indices = indices.clip(starts[:, None], ends[:, None] - 1)
+    before = vectors[rows := indices.astype(int)]
+    steps = vectors.take(rows + 1, axis=0, mode="clip") - before
+    return unit_length(before + (indices - rows)[..., None] * steps), indices
 
 
 def _frames(stations: Array) -> tuple[Array, Array]:
@@ -40,7 +46,9 @@ def passings(stations: Array, paths: Array) -> tuple[Array, Array]:
     ahead, left = _frames(stations)
     length = np.linalg.norm(np.diff(stations, axis=0), axis=1).sum()
     along = paths @ ahead.T
-    path, point, station = np.nonzero((along[:, :-1] <= 0) & (along[:, 1:] > 0))
+    is_past = along > 0
+    passes = is_past[:, 1:] > is_past[:, :-1]
+    path, point, station = np.unravel_index(np.flatnonzero(passes), passes.shape)
     before, after = along[path, point, station], along[path, point + 1, station]
     share = before / (before - after)
     places = paths[path, point] + share[:, None] * (paths[path, point + 1] - paths[path, point])
@@ -86,10 +94,10 @@ class Corridor(NamedTuple):
     @classmethod
     def of(cls, lines: Sequence[Array], either_direction: bool = False) -> Self:
         """From longitudes and latitudes. The first line is the representative's."""
-        paths = np.array([evenly_spaced(line)[0] for line in lines])
+        paths = evenly_spaced(lines)[0]
         if either_direction:
             paths = np.where(facing(paths, paths[0])[:, None, None], paths[:, ::-1], paths)
-        stations = evenly_spaced(lines[0], STATIONS)[0]
+        [stations] = evenly_spaced(lines[:1], STATIONS)[0]
         [middle] = column_quantiles(passings(stations, paths)[0], [0.5])
         stations = unit_length(stations + _frames(stations)[1] * _smoothed(middle)[:, None] / EARTH_RADIUS_M)
         right, left = column_quantiles(
@@ -120,7 +128,7 @@ class Corridor(NamedTuple):
 
     def distances_of(self, lon_lat: Array) -> Array:
         """Metres from the centreline, at even steps along another line."""
-        points, stations = evenly_spaced(lon_lat)[0][:, None], self.stations
+        points, stations = evenly_spaced([lon_lat])[0][0, :, None], self.stations
         steps, to_points = np.diff(stations, axis=0), points - stations[:-1]
         along = ((to_points * steps).sum(axis=2) / np.maximum((steps**2).sum(axis=1), 1e-300)).clip(0, 1)
         metres: Array = EARTH_RADIUS_M * np.linalg.norm(to_points - along[..., None] * steps, axis=2).min(
@@ -138,4 +146,5 @@ def outline_of(representative: Array, corridor: Corridor | None) -> tuple[Array,
     """A cluster's centreline and polygon. With no corridor, its representative's line stands for it."""
     if corridor:
         return corridor.centre, corridor.polygon()
-    return representative.repeat(2 if len(representative) < 2 else 1, axis=0), None
+    line = np.column_stack([np.unwrap(representative[:, 0], period=360), representative[:, 1]])
+    return line.repeat(2 if len(line) < 2 else 1, axis=0), None

@@ -19,32 +19,32 @@ MOST_BARS = 60
 SHOWN_VALUES = 6
 
 
-def _spaced(samples: Array) -> tuple[Array, Array]:
-    """The track at even steps of distance: unit vectors, and its altitudes and speeds (2, n), or NaN."""
-    points, rows = evenly_spaced(np.column_stack([samples["lon"], samples["lat"]]))
-    # The reported speed, or else the speed between positions.
-    speeds = samples["speed"] if np.isfinite(samples["speed"]).any() else np.r_[np.nan, step_speeds(samples)]
-    values = [
-        np.interp(rows, known, each[known])
-        if len(known := np.flatnonzero(np.isfinite(each)))
-        else rows * np.nan
-        for each in (samples["altitude"], speeds)
-    ]
-    return points, np.array(values)
+def _spaced(tracks: Tracks) -> tuple[Array, Array]:
+    """The tracks at even steps of distance: unit vectors (n, steps, 3), and altitudes and speeds (n, 2, steps)."""
+    paths, rows = evenly_spaced(tracks.lines())
+    values = np.full((len(tracks), 2, rows.shape[1]), np.nan)
+    for i, samples in enumerate(tracks[i] for i in range(len(tracks))):
+        # The reported speed, or else the speed between positions.
+        speeds = (
+            samples["speed"] if np.isfinite(samples["speed"]).any() else np.r_[np.nan, step_speeds(samples)]
+        )
+        for j, each in enumerate((samples["altitude"], speeds)):
+            if len(known := np.flatnonzero(np.isfinite(each))):
+                values[i, j] = np.interp(rows[i] - tracks.offsets[i], known, each[known])
+    return paths, values
 
 
-def speed_profile(samples: Array) -> Array:
-    speeds: Array = _spaced(samples)[1][1, ::3]
-    return speeds
+def speed_profiles(tracks: Tracks) -> Array:
+    return _spaced(tracks)[1][:, 1, ::2] if len(tracks) else np.empty(0)
 
 
 def _profiles(tracks: Tracks, corridor: Corridor | None, either_direction: bool) -> Array:
     """(tracks, 2, steps) altitudes and speeds: at the corridor's stations, or else along each track."""
-    paths, values = map(np.array, zip(*(_spaced(tracks[i]) for i in range(len(tracks))), strict=True))
+    paths, values = _spaced(tracks)
     if corridor is None:
         return values
     if either_direction:
-        is_reversed = facing(paths, evenly_spaced(corridor.centre)[0])
+        is_reversed = facing(paths, evenly_spaced([corridor.centre])[0][0])
         paths[is_reversed], values[is_reversed] = paths[is_reversed, ::-1], values[is_reversed, :, ::-1]
     rows = passings(corridor.stations, paths)[1]
     return np.array(

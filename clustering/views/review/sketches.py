@@ -19,7 +19,7 @@ from clustering.models import Run, RunCluster, Track
 from clustering.tracks.arrays import Array
 from clustering.views.base import SignedInRequest
 from clustering.views.review.page_state import OUTLIERS, PageState, finished_run
-from clustering.views.review.profiles import speed_profile
+from clustering.views.review.profiles import speed_profiles
 
 MOST_FIGURES = 200
 FIGURES_IN_A_ROW = 12
@@ -45,8 +45,7 @@ def thumbnails(run: Run, summaries: Sequence[RunCluster]) -> Mapping[int | None,
     keys = [each.representative_id for each in summaries if each.representative_id]
     if run.series.by != "behaviour":
         return {key: sketch(figure) for key, (figure, _) in _figures(keys).items()}
-    tracks = Track.objects.in_order(keys)
-    speeds = [np.nan_to_num(speed_profile(tracks[i])) for i in range(len(tracks))]
+    speeds = np.nan_to_num(speed_profiles(Track.objects.in_order(keys)))
     return {
         key: sketch(np.linspace(0, 1, len(speed)) + 0.7j * speed / max(speed.max(), 1e-9))
         for key, speed in zip(keys, speeds, strict=True)
