@@ -16,8 +16,13 @@ def cluster_of(run, number, prefix="ship"):
     return ships(run, number, prefix=prefix).get().cluster
 
 
+def called(cluster):
+    """The name that a person gave it, or else its number."""
+    return f"Cluster {cluster.number}" if cluster.name == cluster.auto_name else cluster.name
+
+
 def sizes(run):
-    return {each.cluster.name: each.size for each in run.cluster_summaries()}
+    return {called(each.cluster): each.size for each in run.cluster_summaries()}
 
 
 def name_routes(cast, run, names=("North", "South", "West")):
@@ -35,7 +40,8 @@ def regrouped(cast, run, k):
 
 def told(run):
     return [
-        (each["kind"], each["cluster"].name, each["after"]) for each in run.reports.last().described_changes()
+        (each["kind"], called(each["cluster"]), each["after"])
+        for each in run.reports.last().described_changes()
     ]
 
 

@@ -5,7 +5,7 @@ import io
 
 import numpy as np
 
-from clustering.tracks.arrays import SAMPLE, Tracks, as_datetime
+from clustering.tracks.arrays import DAY_S, SAMPLE, Tracks, as_datetime
 
 NOON = 1_717_243_200  # 1 June 2024
 
@@ -45,6 +45,29 @@ def traffic(sizes, *, seed=0, prefix="ship", **where):
     ]
     ids = [f"{prefix}-{n}" for n in range(len(routes))]
     return Tracks.from_parts(parts, ids, [{"route": f"r{route}"} for route in routes]), routes
+
+
+def strayed(name, start=NOON):
+    corners = route_corners(0)
+    corners = np.insert(
+        corners, 3, corners[2:4].mean() + 900j * np.exp(1j * np.angle(corners[3] - corners[2]))
+    )
+    return Tracks.from_parts(
+        [track_along(corners, np.random.default_rng(0), count=60, start=start)], [name], [{"route": "r0"}]
+    )
+
+
+def weekend_and_monday():
+    """Route 0 has 12 trips on the Saturday and one that strays. Route 1 has 12 then, and 60 on the Monday."""
+    groups = [
+        traffic([12, 12])[0],
+        strayed("stray"),
+        traffic([0, 60], seed=1, prefix="monday", start=NOON + 2 * DAY_S)[0],
+    ]
+    return Tracks.from_parts(
+        [each[i] for each in groups for i in range(len(each))],
+        [name for each in groups for name in each.object_ids],
+    )
 
 
 def scribbles(count):

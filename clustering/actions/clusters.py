@@ -42,9 +42,9 @@ def describe_cluster(user: User, cluster: Cluster, changes: dict[str, Any], seen
         else:
             begun = cluster.series.runs.filter(first_number__lte=cluster.number, published_at__isnull=False)
             correction.first_number = begun.aggregate(number=Max("first_number", default=1))["number"]
-        # Trajsite's own name is logged as the number, since a place in it may be renamed before an undo.
+        # Trajsite's own name is logged as none, since a place in it may be renamed before an undo.
         correction.before, correction.after = (
-            each | {"name": cluster.numbered_name} if each.get("name") == cluster.default_name else each
+            each | {"name": None} if each.get("name") == cluster.default_name else each
             for each in (correction.before, after)
         )
         correction.save()

@@ -5,6 +5,7 @@ from shutil import copyfileobj
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
+from django.db import transaction
 from django.db.models import Q
 
 from clustering.actions.base import require_editor, valid_name
@@ -71,12 +72,15 @@ def rename_place(user: User, place: Place, name: str) -> None:
                 for end in ("origin", "destination")
                 if getattr(route, f"{end}_place_id") == place.pk
             }
-            route.rename_from(route.name_parts._replace(**ends))
+            route.rename_from(route.name_parts._replace(**ends), route.is_two_way)
         Cluster.objects.bulk_update(routes, Cluster.NAMING_FIELDS, 200)
 
 
+@transaction.atomic
 def set_display(user: User, dataset: Dataset, units: str | None, time_zone: str | None) -> None:
     """What is None stays."""
+    # An import takes the dataset's lock before its series', so this does too.
+    Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
     with revising_dataset(user, dataset) as entry:
         if units not in (None, *UNITS):
             raise InputError(f"The units are one of {', '.join(UNITS)}.")

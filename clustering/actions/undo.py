@@ -54,4 +54,4 @@ def set_undone(user: User, correction: Correction, undone: bool, shown: UUID | N
 
 def _described(cluster: Cluster, logged: dict[str, Any]) -> dict[str, Any]:
     """A name that no person gave stands for whatever Trajsite calls the cluster now."""
-    return logged | {"name": cluster.default_name} if logged.get("name") == cluster.numbered_name else logged
+    return logged | {"name": cluster.default_name} if logged.get("name", "") is None else logged

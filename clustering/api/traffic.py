@@ -16,6 +16,7 @@ from clustering.engine.traffic.crossings import Gate
 from clustering.engine.traffic.periods import Days, Period
 from clustering.formats.writers.result_rows import SummaryRow
 from clustering.models import Event, Run
+from clustering.models.filters import TrackFilter
 from clustering.services.traffic.counts import compare_in, count_crossings, trips_between
 from clustering.services.traffic.figures import summary_of
 from clustering.units import METRIC
@@ -116,7 +117,7 @@ def compare(
     """Days, and times without a zone, are those of the dataset's time zone."""
     run = _finished(request, run_id)
     periods = Period(first_since, first_until, first_days), Period(second_since, second_until, second_days)
-    return compare_in(run, run.memberships.all(), *periods)
+    return compare_in(run, *periods, TrackFilter())
 
 
 @router.get("/runs/{uuid:run_id}/events", response=list[EventOut])

@@ -1,4 +1,7 @@
-"""Datasets go on showing metric units and UTC, and jobs that may yet run get the stage that finds events."""
+"""Datasets go on showing metric units and UTC, and jobs that may yet run get the stage that finds events.
+
+The log now has null for a name that no person gave.
+"""
 
 from django.db import migrations
 
@@ -11,6 +14,11 @@ class Migration(migrations.Migration):
             """
             UPDATE clustering_dataset SET units = 'metric', time_zone = 'UTC'
             WHERE id IN (SELECT dataset_id FROM clustering_upload WHERE imported);
+
+            UPDATE clustering_correction SET before = before || '{"name": null}' FROM clustering_cluster
+            WHERE cluster_id = clustering_cluster.id AND before ->> 'name' = 'Cluster ' || number;
+            UPDATE clustering_correction SET after = after || '{"name": null}' FROM clustering_cluster
+            WHERE cluster_id = clustering_cluster.id AND after ->> 'name' = 'Cluster ' || number;
 
             WITH moved AS (
                 UPDATE clustering_stage SET position = position + 1

@@ -33,7 +33,7 @@ class Occurrence(models.Model):
 
     def same(self) -> models.Q:
         """Matches the others of one object that are this one: of its kind, and at its time or else its place."""
-        fields: dict[str, Any] = {"start__lte": self.end, "end__gte": self.start}
+        fields: dict[str, Any] = {"start__lt": self.end, "end__gt": self.start}
         return models.Q(
             kind=self.kind, **fields if self.start else {"start": None, "lat": self.lat, "lon": self.lon}
         )

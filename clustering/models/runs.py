@@ -265,17 +265,13 @@ class Cluster(Owned):
         return self.name_parts.spelled(self.is_two_way)[:NAME_LENGTH]
 
     @property
-    def numbered_name(self) -> str:
-        return f"Cluster {self.number}"
-
-    @property
     def default_name(self) -> str:
-        return self.auto_name or self.numbered_name
+        return self.auto_name or f"Cluster {self.number}"
 
-    def rename_from(self, parts: Name) -> None:
+    def rename_from(self, parts: Name, is_two_way: bool) -> None:
         """A name that a person gave stays."""
         is_given = self.name != self.default_name
-        self.origin, self.destination, self.detail = parts
+        self.origin, self.destination, self.detail, self.is_two_way = *parts, is_two_way
         self.name = self.name if is_given else self.default_name
 
     @property

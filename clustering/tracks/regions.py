@@ -44,7 +44,8 @@ class Circle:
         return circle
 
     def __str__(self) -> str:
-        return f"{self.lat:z.12g},{self.lon:z.12g},{distance_to_edit(self.radius)}"
+        lat, lon = (np.format_float_positional(degrees + 0.0, trim="-") for degrees in (self.lat, self.lon))
+        return f"{lat},{lon},{distance_to_edit(self.radius)}"
 
     def _flat(self, lat: Array, lon: Array) -> Array:
         return project(unit_vectors(lat, lon), unit_vectors(np.array(self.lat), np.array(self.lon)))
@@ -105,13 +106,14 @@ class Polygons:
     def crossings(self, lat: Array, lon: Array) -> Array:
         """Where a line meets the outline, as fractional indices of its points."""
         starts, (west, south, east, north) = np.column_stack([self._near(lon), lat])[:-1], self.shape.bounds
-        ends = starts + np.column_stack([(np.diff(lon) + 180) % 360 - 180, np.diff(lat)])
-        near = np.flatnonzero(
-            ((np.maximum(starts, ends) >= [west, south]) & (np.minimum(starts, ends) <= [east, north])).all(
-                axis=1
-            )
-            & (starts != ends).any(axis=1)
-        )
+        legs = np.column_stack([(np.diff(lon) + 180) % 360 - 180, np.diff(lat)])
+        # A step that leaves the polygons' copy of the world also comes into it from the other side.
+        shifts = self._near(starts[:, 0] + legs[:, 0]) - starts[:, 0] - legs[:, 0]
+        rows = np.r_[np.arange(len(legs)), over := np.flatnonzero(np.abs(shifts) > 180)]
+        starts = np.r_[starts, starts[over] + shifts[over, None] * [1, 0]]
+        ends = starts + legs[rows]
+        is_near = (np.maximum(starts, ends) >= [west, south]) & (np.minimum(starts, ends) <= [east, north])
+        near = np.flatnonzero(is_near.all(axis=1) & legs[rows].any(axis=1))
         steps = shapely.linestrings(np.stack([starts[near], ends[near]], axis=1))
         edges = shapely.linestrings(
             np.concatenate([np.stack([ring[:-1], ring[1:]], axis=1) for ring in self.rings()])
@@ -120,9 +122,9 @@ class Polygons:
         points, pair = shapely.get_coordinates(
             shapely.intersection(steps[step], edges[edge]), return_index=True
         )
-        rows = near[step[pair]]
-        shares = np.hypot(*(points - starts[rows]).T) / np.hypot(*(ends[rows] - starts[rows]).T)
-        found: Array = (rows + shares)[(shares > 0) & (shares < 1)]
+        met = near[step[pair]]
+        shares = np.hypot(*(points - starts[met]).T) / np.hypot(*legs[rows[met]].T)
+        found: Array = (rows[met] + shares)[(shares > 0) & (shares < 1)]
         return found
 
     def is_on_edge(self, lat: Array, lon: Array) -> Array:

@@ -57,8 +57,7 @@ class Clip:
         for start in range(0, len(tracks), BLOCK_TRACKS):
             offsets = tracks.offsets[start : start + BLOCK_TRACKS + 1]
             samples, offsets = tracks.samples[offsets[0] : offsets[-1]], offsets - offsets[0]
-            places, stretches = self._stretches(samples, offsets)
-            points = _interpolated(samples, places)
+            points, places, stretches = self._stretches(samples, offsets)
             for first, last in stretches.tolist():
                 own = int(offsets.searchsorted(places[first], "right")) - 1
                 is_end = places[last] == offsets[own + 1] - 1
@@ -70,8 +69,8 @@ class Clip:
         found = Tracks.from_parts(parts, names, attributes, np.array(rests, float))
         return Segments(found, np.array(sources, int), np.array(wholes, bool))
 
-    def _stretches(self, samples: Array, offsets: Array) -> tuple[Array, Array]:
-        """Fractional indices of the samples and the crossings, and the first and last of each stretch inside."""
+    def _stretches(self, samples: Array, offsets: Array) -> tuple[Array, Array, Array]:
+        """The samples with the crossings among them, their fractional indices, and each inner stretch's ends."""
         owners = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
         heights = self._heights(samples["altitude"], owners) if self.levels else None
         crossings = [self.region.crossings(samples["lat"], samples["lon"])] if self.region else []
@@ -86,9 +85,11 @@ class Clip:
         is_in = owners[before] == owners[before + 1]
         if self.region:
             is_in &= self.region.contains(*_positions(samples, middles))
+        points = _interpolated(samples, places)
         if heights is not None:
+            points["altitude"][places % 1 > 0] = np.interp(places[places % 1 > 0], rows, heights)
             is_in &= (between := np.interp(middles, rows, heights)) == between.clip(*self._band)
-        return places, np.column_stack(spans_of(is_in))
+        return points, places, np.column_stack(spans_of(is_in))
 
     def _heights(self, altitudes: Array, owners: Array) -> Array:
         """Gaps are filled within each track, and slight excursions from the band are levelled."""

@@ -105,14 +105,7 @@ export class Overlay {
     if (this.highlighted) {
       context.fillStyle = darkScheme.matches ? "#14181dc0" : "#f5f6f8c0";
       context.fillRect(0, 0, this.canvas.clientWidth, this.canvas.clientHeight);
-      for (const { colour, rings } of this.corridors) {
-        const path = (places) => `M${pixelsOf(places).join("L")}`;
-        Object.assign(context, { fillStyle: `${colour}40`, strokeStyle: colour, lineWidth: 1 });
-        const area = new Path2D(rings.map(path).join(""));
-        context.fill(area, "evenodd");
-        context.stroke(area);
-      }
-      const faint = Math.max(0.3, Math.min(0.9, 4 / Math.sqrt(this.highlighted.length))) / (this.corridors.length ? 2 : 1);
+      const faint = Math.max(0.3, Math.min(0.9, 4 / Math.sqrt(this.highlighted.length))) / (this.corridors.length ? 3 : 1);
       const eventColour = getComputedStyle(this.canvas).getPropertyValue("--event");
       for (const line of this.highlighted) {
         const { role, colour } = line.group;
@@ -123,6 +116,13 @@ export class Overlay {
         else if (!this.corridors.length) weighted(line);
       }
       context.globalAlpha = 1;
+      for (const { colour, rings } of this.corridors) {
+        const path = (places) => `M${pixelsOf(places).join("L")}`;
+        Object.assign(context, { fillStyle: `${colour}30`, strokeStyle: ink(), lineWidth: 1 });
+        const area = new Path2D(rings.map(path).join(""));
+        context.fill(area, "evenodd");
+        context.stroke(area);
+      }
       // A halt has no length to draw.
       this.highlighted.filter((line) => line.group.role === "event").forEach((line) => dot(context, this.pixels(line, lens)[0], 3.5, eventColour));
       if (!this.highlighted.some((line) => line.group.role === "opened")) {

@@ -35,11 +35,7 @@ def test_the_api_gives_what_the_command_gives(live_site, api, tmp_path):
         assert api.get(f"/api/v1/jobs/{job}").json()["state"] == "done"
 
     clusters = api.get(f"/api/v1/runs/{run['id']}/clusters").json()["items"]
-    assert [(each["name"], each["size"]) for each in clusters] == [
-        ("Cluster 1", 14),
-        ("Cluster 2", 12),
-        ("Cluster 3", 10),
-    ]
+    assert [(each["number"], each["size"]) for each in clusters] == [(1, 14), (2, 12), (3, 10)]
     exported = rows_of(api.get(f"/api/v1/runs/{run['id']}/export?format=csv").text)
     call_command("cluster", file, k=3, output=tmp_path / "out.csv")
     assert exported == rows_of((tmp_path / "out.csv").read_text())

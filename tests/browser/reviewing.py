@@ -27,6 +27,17 @@ def finished_run(cast, tracks=None, **settings):
     return job.run
 
 
+def open_dataset(open_page, cast, user=None, query=""):
+    page = open_page(user or cast.owner)
+    page.goto(f"/datasets/{cast.dataset.pk}{query}")
+    settle(page)
+    return page
+
+
+def names_in(run):
+    return [each.cluster.name for each in run.shown_clusters()]
+
+
 def settle(page):
     page.wait_for_selector("body:not([aria-busy]) #detail[aria-busy=false]", state="attached")
 

@@ -61,7 +61,7 @@ def test_sign_in_upload_watch_the_jobs_and_see_routes_in_their_clusters_colours(
         "not fitted to the data"
     )
 
-    page.get_by_label("Cluster 1").uncheck()
+    page.get_by_label(f"Show {clusters[0]}", exact=True).uncheck()
     wait_for(lambda: len(pixels_of(page, clusters[0].colour)) == 0)
     page.get_by_role("button", name="Fewer").click()
     expect(page.get_by_role("heading", name="2 clusters by route")).to_be_visible()

@@ -63,6 +63,19 @@ def datasets_buttons(twice, cast):
     home, run = f"/datasets/{cast.dataset.pk}", finished_run(cast, traffic([12, 12, 12])[0], k=3)
     one, other, _ = (each.cluster for each in run.cluster_summaries())
     cluster, track = f"{home}?cluster={one.number}", f"{home}?track={run.memberships.first().track_id}"
+    run.events.create(
+        track=run.memberships.first().track,
+        kind="halt",
+        score=2,
+        amount=5,
+        lat=0,
+        lon=0,
+        stretch="LINESTRING(0 0, 1 1)",
+    )
+    twice(track, "Confirm")
+    twice(f"{home}?lasso=4,52,4.1,52,4.1,52.1", "Save$", {"#area-name": "Bay"})
+    for button in ("Save", "Delete", "Rename"):
+        twice(f"{home}/geography", button)
     twice(track, "Outlier O")
     twice(home, "Undo")
     twice(f"{home}?view=history", "Redo ?:")

@@ -15,21 +15,15 @@ from tests.browser.reviewing import (
     expect_sizes,
     finished_run,
     key,
+    names_in,
+    open_dataset,
     pixels_on_map,
     press,
-    settle,
 )
 from tests.routes import traffic
 from tests.waiting import wait_for
 
 MARKUP = "<b>x</b><img src=x>"
-
-
-def open_dataset(open_page, cast, user=None, query=""):
-    page = open_page(user or cast.owner)
-    page.goto(f"/datasets/{cast.dataset.pk}{query}")
-    settle(page)
-    return page
 
 
 def plotted(page, colour):
@@ -43,20 +37,21 @@ def plotted(page, colour):
 
 def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
     tracks = traffic([24, 12, 10], prefix=MARKUP)[0]
-    finished_run(cast, tracks, k=3)
+    names = names_in(finished_run(cast, tracks, k=3))
     page = open_dataset(open_page, cast)
     page.wait_for_selector("#map[data-drawn]")
-    expect(page.locator(".legend li").first).to_contain_text(re.compile(r"52% of tracks · tightness 0\.\d\d"))
+    expect(page.locator(".legend li").first).to_contain_text("52% of tracks · 24 a day")
     assert_accessible(page)
 
     # Hovering names a track, as text, and a click says why it is where it is.
     page.mouse.move(*(place := pixels_on_map(page, tracks[30])[-5]))
-    expect(page.locator(".tooltip")).to_have_text(re.compile(rf"{MARKUP}-\d+Cluster 2"))
+    expect(page.locator(".tooltip")).to_have_text(re.compile(rf"{MARKUP}-\d+{names[1]}"))
     page.mouse.click(*place)
     page.wait_for_selector("#why[data-state=ready]")
     expect(page.locator("#detail h2")).to_contain_text(f"Track of {MARKUP}-")
-    expect(page.locator(".similar td .swatched")).to_have_text(["Cluster 2"] * 5)
-    expect(page.locator("#why")).to_contain_text(re.compile("Runner-up: Cluster [13]"))
+    expect(page.locator(".similar td .swatched")).to_have_text([names[1]] * 5)
+    page.get_by_text("What the engine compared").click()
+    expect(page.locator("#why")).to_contain_text(re.compile(f"Runner-up: ({names[0]}|{names[2]})"))
     assert page.locator(".matches line").count() >= 3
     assert sum(int(text[:-1]) for text in page.locator(".pulls .figure").all_inner_texts()) > 80
     assert_accessible(page)
@@ -76,13 +71,15 @@ def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
 
     # An opened card survives a reload, and its tracks can be sorted, paged and searched.
     key(page, "Escape")
-    press(page, "Only Cluster 2")
+    press(page, f"Only {names[1]}")
     assert [box.is_checked() for box in page.locator(".legend input").all()] == [False, True, False]
     press(page, "Show all")
-    press(page, "Cluster 1", "link")
+    press(page, names[0], "link")
     page.reload()
-    expect(page.get_by_role("img", name="Speed, m/s: the median goes from 8 to 8")).to_be_visible()
-    expect(page.get_by_role("img", name="By hour of the day, UTC: most at 12:00, with 24")).to_be_visible()
+    expect(page.get_by_role("img", name="Speed, km/h: the median goes from 29 to 29")).to_be_visible()
+    expect(
+        page.get_by_role("img", name="By hour of the day, Europe/Amsterdam: most at 14:00, with 24")
+    ).to_be_visible()
     press(page, "Object")
     press(page, "Next")
     expect(page.locator(".tracks a")).to_have_text([f"{MARKUP}-{n}" for n in (6, 7, 8, 9)])
@@ -95,7 +92,7 @@ def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
     for value in ("r1", "r2"):
         page.locator("#filter summary").click()
         page.get_by_label("Value").fill(value)
-        page.get_by_label("From, UTC").fill("2024-06-01T12:05")
+        page.get_by_label("From, Europe/Amsterdam").fill("2024-06-01T14:05")
         page.get_by_label("Only tracks that cross the map").set_checked(value == "r1")
         press(page, "Apply")
         if value == "r1":
@@ -105,18 +102,18 @@ def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
     page.get_by_role("spinbutton", name="Number of clusters").fill("2")
     press(page, "Cluster")
     expect_sizes(page, 12, 10)
-    expect(page.locator("#result")).to_contain_text("limited to: from 2024-06-01 12:05; route is r1 or r2")
+    expect(page.locator("#result")).to_contain_text("limited to: from 2024-06-01 14:05; route is r1 or r2")
 
 
 def test_two_people_correct_a_run_and_export_it(open_page, cast):
-    finished_run(cast, traffic([14, 12, 10])[0], k=3)
+    names = names_in(finished_run(cast, traffic([14, 12, 10])[0], k=3))
     Member.objects.filter(user=cast.viewer).update(role="editor")
     ours = open_dataset(open_page, cast, query="?cluster=1")
     theirs = open_dataset(open_page, cast, cast.viewer, "?cluster=1")
     for page in (ours, theirs):
         page.get_by_text("Name, colour and notes").click()
     theirs.get_by_label("Notes").fill("Their notes")
-    ours.get_by_role("textbox", name="Name").fill(MARKUP)
+    ours.get_by_role("textbox", name="Name", exact=True).fill(MARKUP)
     ours.get_by_label("Colour").fill("#112233")
     ours.get_by_label("Notes").fill("Our notes")
     press(ours, "Save")
@@ -136,9 +133,9 @@ def test_two_people_correct_a_run_and_export_it(open_page, cast):
         ours.get_by_text(section).click()
     assert_accessible(ours)
     press(ours, "Clusters", "link")
-    press(ours, "Cluster 3", "link")
+    press(ours, names[2], "link")
     ours.get_by_text("Merge or split").click()
-    ours.get_by_label("Merge into").select_option(label="Cluster 2")
+    ours.get_by_label("Merge into").select_option(label=names[1])
     press(ours, "Merge")
     expect(ours.locator(".facts")).to_contain_text("Tracks22")
     ours.get_by_text("Merge or split").click()
@@ -164,11 +161,11 @@ def test_two_people_correct_a_run_and_export_it(open_page, cast):
         [
             "Marked a track of ship-2 as outlying",
             "Moved 2 tracks to the new Cluster 5",
-            "Split Cluster 4 from Cluster 2",
-            "Merged Cluster 3 into Cluster 2",
+            f"Split Cluster 4 from {names[1]}",
+            f"Merged {names[2]} into {names[1]}",
             f"Edited the notes of {MARKUP}",
             f"Approved {MARKUP}",
-            f"Renamed Cluster 1 to {MARKUP}; Recoloured Cluster 1; Edited the notes of Cluster 1",
+            f"Renamed {names[0]} to {MARKUP}; Recoloured {names[0]}; Edited the notes of {names[0]}",
         ]
     )
     expect(ours.locator(".history li").nth(4)).to_contain_text(cast.viewer.username)

@@ -17,7 +17,7 @@ from clustering.tracks.spans import groups_of
 
 # A track is compared with so many others of its route, and needs at least this many.
 OTHERS, FEWEST_OTHERS = 18, 4
-BLOCK_TRACKS, TRACKS_AT_ONCE = 250, 2000
+FEWEST_TOGETHER, BLOCK_TRACKS, TRACKS_AT_ONCE = 60, 250, 2000
 
 
 def find_events(
@@ -38,6 +38,8 @@ def find_events(
     def judge(own: Array, others: Array, tracks: Tracks, their_tracks: Tracks) -> list[Event]:
         # A track of one position has no step to compare with.
         usable = np.flatnonzero(np.diff(their_tracks.offsets) > 1)
+        timed = np.flatnonzero(np.subtract(*their_tracks.time_spans()) < 0)
+        usable = timed if len(timed) > FEWEST_OTHERS else usable
         if len(usable) <= FEWEST_OTHERS:
             return []
         matches = own[:, None] == others[usable]
@@ -55,20 +57,23 @@ def find_events(
             for own, others in blocks
         ]
         events += chain.from_iterable(map_each(lambda each: judge(*each), work))
-        progress((done := done + sum(len(own) for own, _ in blocks)) / len(judged))
-    return sorted(events, key=lambda event: -event.score)
+        progress(min((done := done + sum(len(own) for own, _ in blocks)) / len(judged), 1))
+    wanted = set(judged.tolist())
+    return sorted((each for each in events if each.track in wanted), key=lambda event: -event.score)
 
 
 def _loads(routes: Array, typical: Array, judged: Array) -> Iterator[list[tuple[Array, Array]]]:
     """Blocks of one route's tracks, each with the others that they are compared with, in lists to load together."""
-    others = {int(routes[typical[group[0]]]): typical[group[:OTHERS]] for group in groups_of(routes[typical])}
+    others = {int(routes[typical[group[0]]]): typical[group] for group in groups_of(routes[typical])}
     blocks: list[tuple[Array, Array]] = []
     count = 0
     for group in groups_of(routes[judged]):
         if (theirs := others.get(int(routes[judged[group[0]]]))) is None:
             continue
-        for start in range(0, len(group), BLOCK_TRACKS):
-            blocks.append((own := judged[group[start : start + BLOCK_TRACKS]], theirs))
+        # A few tracks alone cannot show what is a habit of the route, so others are judged along with them.
+        together = np.union1d(judged[group], theirs[: max(FEWEST_TOGETHER - len(group), 0)])
+        for own in np.array_split(together, -(-len(together) // BLOCK_TRACKS)):
+            blocks.append((own, theirs[:OTHERS]))
             if (count := count + len(own)) >= TRACKS_AT_ONCE:
                 yield blocks
                 blocks, count = [], 0

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from clustering.engine.traffic.coverage import covered_periods
+from clustering.engine.traffic.coverage import Coverage
 from clustering.engine.traffic.rates import FALSE_ALARMS, chance_of
 from clustering.errors import InputError
-from clustering.tracks.arrays import DAY_S, Array
+from clustering.tracks.arrays import Array
 
 Days = Literal["all", "weekdays", "weekend"]
 # Part days are left out of the measure of how traffic varies from day to day.
@@ -62,20 +62,28 @@ class Comparison(NamedTuple):
 
 
 def compare_periods(
-    starts: Array, clusters: Array, first: Period, second: Period, zone: tzinfo
+    starts: Array,
+    clusters: Array,
+    first: Period,
+    second: Period,
+    zone: tzinfo,
+    coverage: Coverage | None = None,
 ) -> Comparison:
-    """`starts` are seconds or NaN, and `clusters` are numbers, or 0 for an outlier."""
-    covered = covered_periods(starts)
+    """`starts` are seconds or NaN, and `clusters` are numbers, or 0 for an outlier.
+
+    Where they are only some of a feed's trips, their silences are no outages, so give the feed's `coverage`.
+    """
+    covered = (coverage := coverage or Coverage.of(starts)).periods
     numbers, columns = np.unique(clusters, return_inverse=True)
     totals, days, scatter, freedom = [], [], np.zeros(len(numbers)), np.zeros(len(numbers))
     both = first.pieces(covered, zone), second.pieces(covered, zone)
     for name, pieces in zip(("first", "second"), both, strict=True):
         piece = pieces[:, 0].searchsorted(starts, "right") - 1
-        if not (is_in := (piece >= 0) & (starts < np.r_[pieces[:, 1], 0][piece])).any():
-            raise InputError(f"No track starts in the {name} period.")
+        is_in = (piece >= 0) & (starts < np.r_[pieces[:, 1], 0][piece])
+        if not (lengths := coverage.days_in(pieces)).any():
+            raise InputError(f"There is no data for the {name} period.")
         counts = np.zeros((len(pieces), len(numbers)))
         np.add.at(counts, (piece[is_in], columns[is_in]), 1)
-        lengths = np.diff(pieces)[:, 0] / DAY_S
         totals.append(counts.sum(axis=0))
         days.append(float(lengths.sum()))
         if (is_whole := lengths > WHOLE_DAY).sum() > 1:

@@ -9,7 +9,7 @@ from uuid import UUID
 import numpy as np
 import shapely
 from django.db import connection
-from django.db.models import F, Max, Min, Q
+from django.db.models import Exists, F, Max, Min, OuterRef, Q
 from django.utils import timezone
 
 from clustering.models import Dataset, Job, Membership, RawPositions, Run, Series, Stage, Track, Upload
@@ -198,12 +198,10 @@ def prune_retired(dataset_id: UUID) -> None:
     unwanted = Cutting.objects.filter(whole__dataset=dataset_id).exclude(
         clip__in=[each.clip().digest for each in cutting]
     )
-    keys = [
-        *unused.values_list("pk", flat=True),
-        *retired.filter(whole__isnull=False, pk__in=unwanted.values("segment")).values_list("pk", flat=True),
-    ]
     if not Job.objects.filter(dataset=dataset_id, state=State.RUNNING).exists():
         unwanted.delete()
+        loose = retired.filter(~Exists(Cutting.objects.filter(segment=OuterRef("pk"))), whole__isnull=False)
+        keys = [*unused.values_list("pk", flat=True), *loose.values_list("pk", flat=True)]
         retired.filter(pk__in=keys).only("pk").delete()
 
 

@@ -18,13 +18,14 @@ CLUSTERS_AT_ONCE = 60
 def name_new_clusters(run: Run, *, again: bool = False) -> None:
     """The caller holds the series' lock. A name that a person gave stays."""
     shown = sorted(run.shown_clusters(), key=lambda each: -each.members)
-    if not (
-        new := [
-            each for each in shown if (again or not each.cluster.auto_name) and not each.cluster.made_by_hand
-        ]
-    ):
+    series, settings = run.series, run.engine_settings
+
+    def needs_name(cluster: Cluster) -> bool:
+        return again or not cluster.auto_name or cluster.is_two_way != settings.either_direction
+
+    if not (new := [each for each in shown if needs_name(each.cluster) and not each.cluster.made_by_hand]):
         return
-    series, settings, clusters = run.series, run.engine_settings, [each.cluster for each in new]
+    clusters = [each.cluster for each in new]
     lock_until_commit(f"places of {series.dataset_id}")
     stored = {places.Place(each.name, each.lat, each.lon): each for each in series.dataset.places.all()}
     others = series.clusters.filter(number__gte=run.first_number)
@@ -37,8 +38,7 @@ def name_new_clusters(run: Run, *, again: bool = False) -> None:
     stored |= added
     for cluster, (name, *ends) in zip(clusters, found, strict=True):
         cluster.origin_place, cluster.destination_place = (stored[end] if end else None for end in ends)
-        cluster.is_two_way = settings.either_direction
-        cluster.rename_from(name)
+        cluster.rename_from(name, settings.either_direction)
     Cluster.objects.bulk_update(clusters, Cluster.NAMING_FIELDS, 200)
 
 

@@ -93,7 +93,9 @@ def publish_placed(job: Job, track_ids: Array, placed: Assignment, events: Seque
         Coalesce("whole", "pk", output_field=BigIntegerField()), flat=True
     )
     older = list(Track.objects.filter(successors__in=list(wholes)).values_list("pk", flat=True))
-    replaced = Track.objects.filter(Q(pk__in=older) | Q(whole__in=older), memberships__run=run)
+    replaced = Track.objects.filter(
+        Q(pk__in=older) | Q(whole__in=older) | Q(whole__successors__isnull=False), memberships__run=run
+    )
     block = {"track_ids": track_ids, "features": placed.features, "matches": placed.matches}
     block |= {
         "extents": extents_by_key(track_ids),

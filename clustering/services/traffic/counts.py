@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from django.contrib.gis.db.models.functions import AsWKB
-from django.db.models import Case, F, IntegerField, QuerySet, When
+from django.db.models import Case, Count, F, IntegerField, Max, Min, Q, QuerySet, When
 
+from clustering.engine.traffic.coverage import Coverage
 from clustering.engine.traffic.crossings import Gate
 from clustering.engine.traffic.periods import Comparison, Period, compare_periods
 from clustering.models import Membership, Run, Track
+from clustering.models.filters import TrackFilter
 from clustering.models.line_queries import passing_near
 from clustering.storage.bulk_rows import binary_rows, columns_of
 from clustering.storage.extents import seconds_of
@@ -49,16 +51,26 @@ def count_crossings(members: QuerySet[Membership], gate: Gate) -> Crossings:
 
 
 def trips_between(run: Run) -> Counter[tuple[str, str]]:
-    """By origin and destination."""
+    """By origin and destination. A merge or a split leaves a trip its own ends, and a move gives it its new route's."""
+    ends = {each.pk: (each.origin, each.destination) for each in run.series.clusters.exclude(origin="")}
+    groups = run.memberships.filter(outlier=False).values_list("machine_cluster", "cluster", "reviewed")
     pairs = Counter[tuple[str, str]]()
-    for each in run.shown_clusters():
-        if each.cluster.origin:
-            pairs[each.cluster.origin, each.cluster.destination] += each.members
+    for found, given, is_reviewed, count in groups.annotate(Count("pk")):
+        if pair := ends.get(given if is_reviewed and given in ends else found):
+            pairs[pair] += count
     return pairs
 
 
-def compare_in(run: Run, members: QuerySet[Membership], first: Period, second: Period) -> Comparison:
-    starts, numbers = columns_of(members, seconds_of("track__started_at"), _NUMBER)
+def compare_in(run: Run, first: Period, second: Period, shown: TrackFilter) -> Comparison:
+    """Of the tracks that pass the filter `shown`. All the dataset's tracks say when its feed was on."""
+    dataset, started = run.series.dataset, seconds_of("track__started_at")
+    starts, numbers = columns_of(
+        run.memberships.filter(shown.condition(dataset.pk, "track__")), started, _NUMBER
+    )
+    span = run.memberships.aggregate(first=Min("track__started_at"), last=Max("track__started_at"))
+    during = Q(started_at__range=(span["first"], span["last"])) if span["first"] else Q(pk=None)
+    [others] = columns_of(dataset.tracks.current().filter(during, shown.period()), seconds_of("started_at"))
+    coverage = Coverage.of(np.unique(np.array(starts + others, float)))
     return compare_periods(
-        np.array(starts, float), np.array(numbers, int), first, second, run.series.dataset.zone
+        np.array(starts, float), np.array(numbers, int), first, second, dataset.zone, coverage
     )

@@ -98,7 +98,7 @@ def _line(run: Run, page_state: PageState) -> dict[str, Any]:
 
 def comparison_of(run: Run, page_state: PageState) -> tuple[Comparison, dict[int, dict[str, str]]]:
     """With how to draw each cluster, by its number."""
-    found = compare_in(run, page_state.filtered(run), *page_state.periods)
+    found = compare_in(run, *page_state.periods, page_state.filter)
     signs = {
         each.cluster: each.beyond_chance * (1 if each.difference > 0 else -1) for each in found.differences
     }
