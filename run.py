@@ -15,7 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / "bin" / "python")
-PIP = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check"]
+# Most installed modules are never imported, and compiling them all would take longer than the download.
+PIP = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--no-compile"]
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 

@@ -1,4 +1,4 @@
-"""Distances, heights, speeds and durations, as people write and read them."""
+"""Counts, distances, heights, speeds and durations, as people write and read them."""
 
 import re
 from typing import Literal, NamedTuple
@@ -70,3 +70,7 @@ def duration_in_words(seconds: float) -> str:
     if minutes < 600:
         return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
     return f"{minutes / 60:.0f} h" if minutes < 72 * 60 else f"{minutes / 1440:,.0f} days"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -18,7 +18,7 @@ from clustering.models.job_kinds import JobKind
 from clustering.services.corrections.applying import bring_up_to_date
 from clustering.services.corrections.stating import Members, group_entries, move_entries, track_entries
 from clustering.services.quotas import charge_job, check_quota
-from clustering.tracks.cleaning.report import counted
+from clustering.units import counted
 
 Kind = Correction.Kind
 MOST_PARTS = 10

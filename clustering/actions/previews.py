@@ -16,7 +16,7 @@ from clustering.models.access import NAME_LENGTH
 from clustering.services.imports.previews import discard_uploads, preview_key, waiting_uploads
 from clustering.services.quotas import charge_job, charge_upload, check_quota
 from clustering.tracks.cleaning.options import CleaningOptions
-from clustering.tracks.cleaning.report import counted
+from clustering.units import counted
 
 
 def preview_files(user: User, dataset: Dataset, files: Sequence["File[bytes]"]) -> None:

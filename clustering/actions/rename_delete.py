@@ -8,7 +8,7 @@ from clustering.actions.base import action, valid_name
 from clustering.jobs.broadcast import announce_change
 from clustering.models import Correction, Dataset, Project, Run, Track, Upload, User
 from clustering.services.deletion.soft_delete import soft_delete_datasets, soft_delete_run
-from clustering.tracks.cleaning.report import counted
+from clustering.units import counted
 
 Subject = Project | Dataset | Run
 

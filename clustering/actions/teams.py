@@ -19,7 +19,7 @@ from clustering.actions.mailing import mail_on_behalf
 from clustering.errors import InputError
 from clustering.models import HistoryEntry, Invitation, Member, Project, User
 from clustering.models.accounts import digest_of
-from clustering.tracks.cleaning.report import counted
+from clustering.units import counted
 
 USUAL_DAYS = 7
 MOST_DAYS = 30

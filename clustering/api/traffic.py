@@ -100,7 +100,7 @@ def list_pairs(request: TokenRequest, run_id: UUID) -> list[dict[str, Any]]:
 def get_crossings(request: TokenRequest, run_id: UUID, line: str = "") -> Any:
     """`line` is LON,LAT,LON,LAT."""
     run = _finished(request, run_id)
-    return count_crossings(run.memberships.all(), Gate.parse(line.split(",")))
+    return count_crossings(run.memberships.all(), Gate.parse(line.split(",")))._asdict()
 
 
 @router.get("/runs/{uuid:run_id}/periods", response=ComparisonOut)
@@ -117,7 +117,7 @@ def compare(
     """Days, and times without a zone, are those of the dataset's time zone."""
     run = _finished(request, run_id)
     periods = Period(first_since, first_until, first_days), Period(second_since, second_until, second_days)
-    return compare_in(run, *periods, TrackFilter())
+    return compare_in(run, *periods, TrackFilter())._asdict()
 
 
 @router.get("/runs/{uuid:run_id}/events", response=list[EventOut])

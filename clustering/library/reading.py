@@ -16,8 +16,9 @@ from clustering.formats.schema.detected import DetectedSchema
 from clustering.formats.writers.layers import Layer
 from clustering.library.frames import is_frame, write_frame
 from clustering.tracks.arrays import Array, Tracks
-from clustering.tracks.cleaning.report import ImportReport, counted
+from clustering.tracks.cleaning.report import ImportReport
 from clustering.tracks.lines import simplified_lines
+from clustering.units import counted
 
 
 @dataclass(frozen=True, repr=False, eq=False)

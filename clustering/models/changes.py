@@ -5,7 +5,7 @@ from django.db import models
 
 from clustering.engine.analysis.changes import TRAFFIC_KINDS, Change
 from clustering.models.runs import Cluster, Run, Series
-from clustering.tracks.cleaning.report import counted
+from clustering.units import counted
 
 TREND_LENGTH = 60
 

@@ -8,7 +8,7 @@ from clustering.errors import InputError
 from clustering.formats.limits import GB
 from clustering.models import Job, JobCharge, StorageCharge, Upload, User
 from clustering.models.jobs import UNFINISHED
-from clustering.tracks.cleaning.report import counted
+from clustering.units import counted
 
 
 class TooManyJobsError(InputError):

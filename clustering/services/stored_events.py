@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from uuid import uuid4
 
 import shapely
-from django.db.models import Max, OuterRef, QuerySet, Subquery
+from django.db.models import BinaryField, Func, Max, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -41,7 +41,10 @@ def add_events(run: Run, events: Sequence[kinds.Event]) -> None:
 
 def copy_events(source: Run, run: Run) -> None:
     """Regrouping leaves the routes as they are, and so the events."""
-    _store(run, binary_rows(source.events.filter(track__memberships__run=run).values_list(*_OWN)))
+    line = Func("stretch", function="ST_AsEWKB", output_field=BinaryField())
+    _store(
+        run, binary_rows(source.events.filter(track__memberships__run=run).values_list(*[*_OWN][:-1], line))
+    )
 
 
 def _store(run: Run, rows: Sequence[tuple[object, ...]]) -> None:

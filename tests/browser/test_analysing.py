@@ -21,7 +21,7 @@ def test_an_analyst_finds_the_traffic_the_events_and_the_flows_in_an_area(open_p
     page.wait_for_selector("#map[data-drawn]")
 
     press(page, "Traffic", "link")
-    press(page, "Tracks")
+    press(page, "Tracks ↓")
     expect(page.locator(".clusters td:nth-child(2)")).to_have_text(["13", "72"])
     assert_accessible(page)
     press(page, "Two periods", "link")

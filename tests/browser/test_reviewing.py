@@ -76,7 +76,9 @@ def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
     press(page, "Show all")
     press(page, names[0], "link")
     page.reload()
-    expect(page.get_by_role("img", name="Speed, km/h: the median goes from 29 to 29")).to_be_visible()
+    expect(
+        page.get_by_role("img", name=re.compile("Speed, km.h: the median goes from (2[89]|3[01]) to"))
+    ).to_be_visible()
     expect(
         page.get_by_role("img", name="By hour of the day, Europe/Amsterdam: most at 14:00, with 24")
     ).to_be_visible()

@@ -30,6 +30,6 @@ def test_a_schedule_is_made_in_the_browsers_zone_and_its_notice_leads_to_what_ch
     page.get_by_role("link", name="Notices").click()
     expect(page.locator(".unread")).to_contain_text("“Mondays at 06:30”: 1 new cluster.")
     press(page, "Crossings", "link")
-    expect(page.locator(".changes li")).to_have_text([re.compile(r"new .+ → .+ 0 → 12")])
+    expect(page.locator(".changes li")).to_have_text([re.compile(r"new\s+.+ → .+\s+0 → 12")])
     expect(page.locator(".trend li")).to_have_count(5)
     assert_accessible(page)

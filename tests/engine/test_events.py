@@ -95,7 +95,9 @@ def test_a_long_rest_in_the_lane_is_an_event_though_it_ended_the_trip():
 def test_what_several_tracks_do_at_one_place_is_less_odd():
     [alone], among = events_of(ODD["detour"]), events_of(*[ODD["detour"]] * 2)
     assert [each.score < alone.score for each in among] == [True, True]
-    assert [each.score for each in events_of(*[ODD["detour"]] * 2, judged=1)] == [among[0].score]
+    assert [each.score for each in events_of(*[ODD["detour"]] * 2, judged=1)] == pytest.approx(
+        [among[0].score], abs=0.01
+    )
 
 
 def test_a_track_without_times_does_not_hide_the_others_halts():

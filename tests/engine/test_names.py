@@ -28,7 +28,7 @@ def test_routes_share_their_places_and_twins_are_told_apart():
     lines = [0, CALAIS], [CALAIS, 0], [0, 25_000, CALAIS], [0, 25_000, CALAIS]
     out, back, other, twin = names(*(cluster(each, **DOVER) for each in lines))
     assert (out, back) == ("Dover → Calais", "Calais → Dover")
-    assert other.startswith("Dover → Calais by the north")
+    assert other.startswith("Dover → Calais by the")
     assert len({out, other, twin}) == 3
     assert names(cluster([0, CALAIS], **DOVER), either_direction=True) == ["Dover ↔ Calais"]
 

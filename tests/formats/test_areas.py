@@ -17,7 +17,9 @@ AREA = shapely.box(4, 52, 4.2, 52.1) - shapely.box(4.05, 52.02, 4.1, 52.04)
 )
 def test_an_area_is_the_same_in_any_format_and_system(tmp_path, name, crs):
     (folder := tmp_path / "layers").mkdir()
-    geopandas.GeoSeries([AREA], crs=4326).to_crs(crs).to_file(path := folder / name)
+    geopandas.GeoSeries([AREA], crs=4326).to_crs(crs).to_file(
+        path := folder / name, driver="KML" if name == "a.kml" else None
+    )
     if name.endswith("shp"):
         path = tmp_path / shutil.make_archive(str(tmp_path / "a"), "zip", folder)
     assert (read_area(path, name) ^ AREA).area < 1e-7

@@ -39,6 +39,7 @@ def test_a_run_records_every_stage_with_its_time_and_training_loss(job):
         "fusion",
         "encode",
         "kmeans",
+        "events",
         "store",
     ]
     assert all(

@@ -9,6 +9,8 @@ from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
+import pytest
+
 from tests.commands import run, up
 from tests.processes import family, kill
 from tests.waiting import free_port, wait_for
@@ -32,6 +34,7 @@ def processes_of(home):
     return found
 
 
+@pytest.mark.faults
 def test_the_site_starts_again_however_it_was_killed_and_leaves_no_process_behind(home):
     port = free_port()
     with up(home, port) as process:

@@ -53,7 +53,7 @@ def test_the_text_shows_the_reading_and_the_rows_set_aside(path, capsys):
         ("", "Set --day-order to one of: day-first, month-first."),
         ("--timezone Mars/Olympus", "--timezone: 'Mars/Olympus' is not a time zone."),
         ("--gap-minutes 0", "--gap-minutes should be greater than 0."),
-        ("--id-column ship", "has no column 'ship'. Set --id-column to one of: mmsi, time"),
+        ("--id-column ship", "has no column 'ship'. Set --id-column to one of: mmsi (7), time ("),
         ("--day-order day-first --set-aside ais.csv", "is one of the files being read"),
     ],
 )

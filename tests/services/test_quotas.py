@@ -19,6 +19,7 @@ from clustering.actions.runs import regroup_run
 from clustering.actions.uploads import remove_upload
 from clustering.jobs.locks import job_lock
 from clustering.models import Notice, User
+from clustering.services.imports.previews import preview_key, waiting_uploads
 from clustering.services.quotas import NoRoomError, TooManyJobsError, Usage
 from tests.actions.test_scheduled_runs import come_due, scheduled
 from tests.routes import as_csv, traffic
@@ -40,6 +41,7 @@ def test_every_way_to_start_work_is_counted_and_stops_at_the_limits(clustered):
     cancel_job(clustered.editor, cancelled := regroup_run(clustered.editor, run, 2))
     preview_files(owner, dataset, [small_file()])
     upload, schedule = dataset.uploads.get(previewer=None), scheduled(clustered, settings={"k": 4})
+    key = preview_key(list(waiting_uploads(owner, dataset)))
     api, browser = with_token(owner), signed_in(owner)
 
     def call(path, **body):
@@ -47,7 +49,7 @@ def test_every_way_to_start_work_is_counted_and_stops_at_the_limits(clustered):
 
     ways = {
         "upload": lambda: api.post(f"/api/v1/datasets/{dataset.pk}/uploads", {"file": small_file()}),
-        "preview": lambda: browser.post(f"/datasets/{dataset.pk}/preview/import"),
+        "preview": lambda: browser.post(f"/datasets/{dataset.pk}/preview/import", {"files": key}),
         "page": lambda: browser.post(f"/datasets/{dataset.pk}/runs"),
         "again": call(f"uploads/{upload.pk}/import"),
         "clean": call(f"datasets/{dataset.pk}/clean"),

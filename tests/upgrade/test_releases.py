@@ -2,13 +2,16 @@
 
 import json
 import tarfile
+from collections import defaultdict
 from pathlib import Path
 
 import polars as pl
 import pyogrio
 import pytest
+from lxml import etree
 
 from tests.commands import run, start, up
+from tests.routes import same_groups
 from tests.upgrade.make_release import MODELS
 from tests.upgrade.site_api import SiteApi
 from tests.waiting import free_port
@@ -45,7 +48,12 @@ def columns(path):
     if path.suffix in (".csv", ".parquet"):
         return getattr(pl, f"read_{path.suffix[1:]}")(path).to_dict(as_series=False)
     if path.suffix == ".kml":
-        return path.read_text()
+        found = defaultdict(list)
+        for element in etree.parse(path).iter(
+            "{*}SimpleData", "{*}name", "{*}styleUrl", "{*}coordinates", "{*}LineStyle"
+        ):
+            found[element.get("name", element.tag)].append("".join(element.itertext()))
+        return found
     about, _, geometry, fields = pyogrio.raw.read(path, datetime_as_string=True)
     return dict(zip([*about["fields"], "geometry"], map(list, [*fields, geometry]), strict=True))
 
@@ -102,7 +110,12 @@ def test_a_backup_restores_whole_and_its_series_goes_on(release, home):
         regrouped = api.finished(api.post(f"/runs/{current}/regroup", k=5))
         reclustered = api.finished(api.post(f"/datasets/{dataset}/runs"))
         for later in (regrouped, reclustered):
-            assert as_far_as(reviewed, api.cluster_names(later)) == reviewed
+            # Clusters that nobody named are now named after their places.
+            names = as_far_as(reviewed, api.cluster_names(later))
+            assert all(
+                names[key] == each for key, each in reviewed.items() if not each[0].startswith("Cluster ")
+            )
+            assert same_groups([(*names[key],) for key in reviewed], [*map(tuple, reviewed.values())])
         [north] = (each for each in api.get(f"/runs/{reclustered}/clusters") if each["name"] == "North")
         assert (north["colour"], north["notes"], north["approved"]) == ("#123456", "Ærø", True)
 

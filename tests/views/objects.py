@@ -32,6 +32,13 @@ JSON_BODIES = {
     "/api/v1/runs/ID/merge": {"clusters": [], "into": str(uuid4())},
     "/api/v1/runs/ID/split": {"cluster": str(uuid4())},
 }
+QUERIES = {
+    "/api/v1/runs/ID/crossings": {"line": "4,52,5,52"},
+    "/api/v1/runs/ID/periods": {
+        "first_until": "2024-06-01T12:00:00.5Z",
+        "second_since": "2024-06-01T12:00:00.5Z",
+    },
+}
 
 
 def small_file():
@@ -91,7 +98,7 @@ def admin_path(route, cast):
 
 def request_body(method, address):
     if method == "GET":
-        return {}
+        return {"data": QUERIES.get(address, {})}
     if address.endswith(("/uploads", "/areas")) and method == "POST":
         return {"data": {"file": small_file()}}
     if address.startswith("/api/"):

@@ -5,7 +5,7 @@ import numpy as np
 from clustering.engine.cluster.landmarks import nearest
 from clustering.engine.statements.log import NO_CLUSTER, Found, Rows, Statement
 from clustering.tracks.arrays import Array
-from clustering.tracks.cleaning.report import counted
+from clustering.units import counted
 
 GONE = "Its tracks are not in this run."
 MIXED = "This run puts those tracks in with another cluster."

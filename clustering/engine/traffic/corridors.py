@@ -45,6 +45,9 @@ def passings(stations: Array, paths: Array) -> tuple[Array, Array]:
     """
     ahead, left = _frames(stations)
     length = np.linalg.norm(np.diff(stations, axis=0), axis=1).sum()
+    # Tracks that end just short of a station count there too, or else those that overshoot would bend the ends.
+    paths = paths.copy()
+    paths[:, [0, -1]] += 2 * (paths[:, [0, -1]] - paths[:, [1, -2]])
     along = paths @ ahead.T
     is_past = along > 0
     passes = is_past[:, 1:] > is_past[:, :-1]

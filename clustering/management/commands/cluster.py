@@ -18,8 +18,8 @@ from clustering.management.base import StandaloneCommand
 from clustering.management.progress import advance, progress_bar, run_with_bar
 from clustering.management.reading import add_reading_arguments, reading_options, refuse_to_overwrite
 from clustering.tracks.arrays import Tracks
-from clustering.tracks.cleaning.report import counted
 from clustering.tracks.scope import Scope
+from clustering.units import counted
 
 if TYPE_CHECKING:
     from clustering.tables import Tables

@@ -8,10 +8,11 @@ from django.core.management import CommandParser
 from clustering.formats.options import flag
 from clustering.management.base import StandaloneCommand
 from clustering.management.reading import add_reading_arguments, reading_options, refuse_to_overwrite
-from clustering.tracks.cleaning.report import ImportReport, counted
+from clustering.units import counted
 
 if TYPE_CHECKING:
     from clustering.formats.schema.detected import DetectedSchema, Extent
+    from clustering.tracks.cleaning.report import ImportReport
 
 
 class Command(StandaloneCommand):
@@ -68,7 +69,7 @@ def _extent_lines(extent: "Extent") -> Iterator[str]:
         yield f"  time       {extent.first:%Y-%m-%d %H:%M:%S} to {extent.last:%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _report_lines(report: ImportReport, thresholds: dict[str, float]) -> Iterator[str]:
+def _report_lines(report: "ImportReport", thresholds: dict[str, float]) -> Iterator[str]:
     yield f"\n{report.summary()}"
     for entry in report.set_aside:
         yield f"  {entry.text}: " + ", ".join(

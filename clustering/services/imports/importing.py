@@ -34,8 +34,9 @@ from clustering.services.imports.track_store import (
 )
 from clustering.storage.bulk_rows import analyse, copy_rows
 from clustering.tracks.cleaning.options import CleaningOptions
-from clustering.tracks.cleaning.report import ImportReport, counted
+from clustering.tracks.cleaning.report import ImportReport
 from clustering.tracks.positions import LOCAL, Positions
+from clustering.units import counted
 
 RAW_COLUMNS = {
     "upload_id": "uuid",

@@ -28,7 +28,7 @@ from clustering.services.traffic.figures import figures_of
 from clustering.storage.bulk_rows import is_any_of
 from clustering.storage.files import save_arrays
 from clustering.tracks.arrays import Array
-from clustering.tracks.cleaning.report import counted
+from clustering.units import counted
 
 
 def publish(
@@ -107,7 +107,6 @@ def publish_placed(job: Job, track_ids: Array, placed: Assignment, events: Seque
     run.events.filter(is_any_of("track_id", block["replaced"])).delete()
     run.placed_features.create(arrays=to_bytes(block))
     apply_log(run, stored, Newcomers(track_ids, placed, {}))
-    name_new_clusters(run)
     add_events(run, events)
     invalidate(run.insights.all())
     notify_of_change(job, report_changes(run, f"Placing into {run}", earlier, stored).summary)

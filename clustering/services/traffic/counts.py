@@ -70,7 +70,7 @@ def compare_in(run: Run, first: Period, second: Period, shown: TrackFilter) -> C
     span = run.memberships.aggregate(first=Min("track__started_at"), last=Max("track__started_at"))
     during = Q(started_at__range=(span["first"], span["last"])) if span["first"] else Q(pk=None)
     [others] = columns_of(dataset.tracks.current().filter(during, shown.period()), seconds_of("started_at"))
-    coverage = Coverage.of(np.unique(np.array(starts + others, float)))
+    coverage = Coverage.of(np.array(starts + others, float))
     return compare_periods(
         np.array(starts, float), np.array(numbers, int), first, second, dataset.zone, coverage
     )

@@ -64,7 +64,9 @@ def _measured(run: Run, clusters: Sequence[RunCluster]) -> list[Figures]:
         keys=ArrayAgg("track__object_key"), metres=ArrayAgg("track__length_m"), seconds=ArrayAgg(seconds)
     )
     values = {key: rest for key, *rest in binary_rows(listed)}
-    samples = samples_of(run, clusters, CORRIDOR_TRACKS if run.series.by == "route" else 0)
+    samples = (
+        samples_of(run, clusters, CORRIDOR_TRACKS) if run.series.by == "route" else [[] for _ in clusters]
+    )
     lines, either = lines_of([key for keys in samples for key in keys]), run.engine_settings.either_direction
     found = []
     for each, keys in zip(clusters, samples, strict=True):

@@ -11,12 +11,9 @@ from clustering.tracks.arrays import Array
 from clustering.tracks.cleaning.options import TRIP_RULES, TripRule
 from clustering.tracks.positions import Positions
 from clustering.tracks.reasons import Reason
+from clustering.units import counted
 
 EXAMPLES, FEW_ROWS = 5, 20
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 class Example(BaseModel):

@@ -200,7 +200,7 @@ def plot(request: SignedInRequest, run_id: UUID) -> JsonResponse:
         {"id": track, "label": label, "x": x, "y": y, "key": styles[None if outlier else cluster]["key"]}
         for (track, label, cluster, outlier), (x, y) in zip(rows, places.tolist(), strict=True)
     ]
-    bounds = np.r_[layout["places"].min(axis=0), layout["places"].max(axis=0)].tolist()
+    bounds = np.r_[layout["places"].min(axis=0, initial=0), layout["places"].max(axis=0, initial=0)].tolist()
     groups = {style["key"]: style for style in styles.values()}
     return JsonResponse(
         {"state": "ready", "points": points, "groups": groups, "bounds": bounds, "total": members.count()}

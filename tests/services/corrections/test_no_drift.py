@@ -219,7 +219,7 @@ def test_old_tracks_stay_on_their_routes_while_a_new_one_appears(cast):
     after = shown(run := cluster_now(cast))
     assert len({state[0] for state in before.values()}) == 2
     assert {track: after[track] for track in before} == before
-    assert sizes(run)[cluster_of(run, 0, "late").name] == 8
+    assert run.found.get(cluster=cluster_of(run, 0, "late")).size == 8
 
 
 @pytest.mark.parametrize("step", ["place", "place, then more"])
