@@ -10,7 +10,8 @@ from django.core.management import call_command
 
 from clustering.actions.clusters import describe_cluster
 from clustering.actions.corrections import move_tracks
-from clustering.formats.writers.results import FORMATS, ResultRow
+from clustering.formats.writers.result_rows import ResultRow
+from clustering.formats.writers.results import FORMATS
 from clustering.models import Job
 from tests.api.test_runs import JSON
 from tests.routes import as_csv, traffic

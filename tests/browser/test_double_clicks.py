@@ -2,6 +2,7 @@ import re
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
+import pytest
 from django.db import transaction
 from django.db.models import Q
 from playwright.sync_api import expect
@@ -155,6 +156,7 @@ def accounts_buttons(twice, cast):
     twice("/sign-in", "Sign in", {"[name=username]": cast.editor.username, "[name=password]": PASSWORD})
 
 
+@pytest.mark.slow
 def test_a_double_click_on_any_button_sends_its_change_once(open_page, cast):
     twice = Clicker(open_page(cast.owner).context, Q(dataset=cast.dataset.pk))
     for press in (datasets_buttons, teams_buttons, accounts_buttons):

@@ -57,7 +57,7 @@ def test_a_question_is_asked_settings_change_the_preview_and_the_dataset_remembe
     assert starts(cast) == ["2021-09-07 08:00", "2021-09-08 08:00"]
 
     choose(page, wednesday=voyage("09/09/2021"))
-    expect(findings).to_contain_text("9 Sep 2021, 10:00 CEST")
+    expect(findings).to_contain_text("9 Sep 2021, 10:00 to 9 Sep 2021, 10:29 CEST")
     expect(findings).to_contain_text("timezone Europe/Paris")
 
 

@@ -108,6 +108,7 @@ def test_the_number_of_routes_is_chosen(sizes):
     assert label_scores(routes, result.labels)["ari"] > 0.93
 
 
+@pytest.mark.slow
 def test_a_route_of_50_tracks_among_10_000_gets_its_own_cluster():
     tracks, routes = traffic([2490, 2490, 2490, 2480, 50], count=20)
     result = found(tracks)

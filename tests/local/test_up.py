@@ -34,7 +34,7 @@ def processes_of(home):
     return found
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 def test_the_site_starts_again_however_it_was_killed_and_leaves_no_process_behind(home):
     port = free_port()
     with up(home, port) as process:

@@ -130,6 +130,7 @@ def twin(original):
         yield site
 
 
+@pytest.mark.slow
 def test_a_site_moves_to_an_embedded_database_and_on_to_an_external_one(original, empty, tmp_path):
     with tempfile.TemporaryDirectory(dir="/tmp") as embedded:
         assert run(embedded, "restore", original.backup)[0] == 0
