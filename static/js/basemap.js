@@ -21,7 +21,10 @@ export async function giveUpTiles() {
 /** A ring whose longitudes run on past 180°. One that circles the south pole is closed through it. */
 function unwrapped(points) {
   let previous = points[0][0];
-  const ring = points.map(([lon, lat]) => [(previous = lon - 360 * Math.round((lon - previous) / 360)), lat]);
+  const lons = points.map(([lon]) => (previous = lon - 360 * Math.round((lon - previous) / 360)));
+  // Eurasia's coast starts east of 180°, and has to be in the same copy of the world as its hole, the Caspian.
+  const shift = 360 * Math.round(lons.reduce((sum, lon) => sum + lon) / lons.length / 360);
+  const ring = points.map(([, lat], i) => [lons[i] - shift, lat]);
   const [first, last] = [ring[0], ring.at(-1)];
   return Math.abs(last[0] - first[0]) < 180 ? ring : [...ring, [last[0], -89], [first[0], -89], first];
 }

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from clustering.actions.runs import start_run
 from clustering.engine.settings import Settings
 from clustering.models import Cluster
+from tests.browser.reviewing import PIXELS, open_dataset
 from tests.routes import as_csv, traffic
 from tests.site_fixtures import PASSWORD
 from tests.waiting import wait_for
@@ -106,3 +107,16 @@ def test_a_job_can_be_cancelled_and_retried_and_a_failure_says_why(open_page, ca
     page.get_by_role("button", name="Cluster", exact=True).click()
     expect(page.locator(".job[data-state=failed]")).to_contain_text("there are only 30 tracks")
     expect(page.get_by_role("heading", name="3 clusters by route")).to_be_visible()
+
+
+def test_the_offline_world_has_its_seas_and_continents(open_page, cast):
+    page = open_dataset(open_page, cast)
+    page.wait_for_selector("#map[data-drawn]")
+    seas, lands = [(-40, 42), (-140, 42), (18, 35), (51, 42)], [(10, 20), (90, 50), (-100, 40)]
+    pixels = np.array(page.evaluate(PIXELS, seas + lands), int)
+
+    def is_land():
+        picture = cv2.imdecode(np.frombuffer(page.screenshot(), np.uint8), cv2.IMREAD_COLOR_RGB)
+        return (picture[pixels[:, 1], pixels[:, 0], 0] > 240).tolist()
+
+    wait_for(lambda: is_land() == [False] * 4 + [True] * 3, 60)
