@@ -1,6 +1,7 @@
 """Times a site's pages on one file, alone and in a crowd: `python -m benchmarks.pages TRACKS.csv K`."""
 
 import random
+import re
 import shutil
 import statistics
 import sys
@@ -57,6 +58,10 @@ def clicks(site, dataset, run):
         "Filter by time": filtered(f"since={track['start'][:10]}"),
         "Filter by area": filtered(f"area={x},{y},{x2},{y2}"),
         "Filter by attribute": filtered("attribute=airline&value=3"),
+        "Table of clusters": [f"{result}/panel?view=table", f"{result}/panel?view=matrix"],
+        "Across a line": [f"{result}/panel?view=line&gate={x},{y},{x2},{y2}"],
+        "Two periods": opened("view=periods"),
+        "Events": opened("view=events"),
         "Queue": opened("view=queue"),
         "What changed": opened("view=changes"),
         "History": [f"{result}/panel?view=history"],
@@ -86,7 +91,8 @@ def time_preview(site, file):
     page = f"/datasets/{site.new_dataset()}"
     site.send(f"{page}/uploads", file)
     time_requests(site, {"Preview": [f"{page}/preview", f"{page}/preview/routes"]})
-    site.request("POST", f"{page}/preview/discard")
+    files = re.search(r'name="files" value="(.*?)"', site.request("GET", f"{page}/preview").text)[1]
+    site.request("POST", f"{page}/preview/discard", data={"files": files})
 
 
 def time_edits(site, run):

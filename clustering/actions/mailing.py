@@ -85,7 +85,8 @@ def mail_reset_links(address: str) -> None:
                 f"Someone asked to reset the password of {user.username} on Trajsite. If that was you, use this "
                 f"link within a day:\n\n{password_reset_link(user)}\n\nIf not, you can ignore this mail."
             )
-            _try_to_mail(user.email, "Reset your Trajsite password", text)
+            if not _try_to_mail(user.email, "Reset your Trajsite password", text):
+                User.objects.filter(pk=user.pk).update(reset_mailed_at=None)
 
 
 def _try_to_mail(address: str, subject: str, text: str) -> bool:

@@ -54,6 +54,10 @@ class TrackFilter(Scope):
     def only_cutting(self) -> Self:
         return self.model_validate(self.model_dump(include={"within", "above", "below"}))
 
+    def only_choosing(self) -> Self:
+        """What the page's own filter can say."""
+        return self.model_validate(self.model_dump(include={"since", "until", "area", "attributes"}))
+
     def clip_in(self, dataset_id: UUID) -> Clip:
         if not self.area_name:
             return self.clip()

@@ -40,12 +40,13 @@ def jobs_context(dataset: Dataset, user: User) -> dict[str, Any]:
     prefetch_related_objects(shown, "stages")
     last_done = dataset.jobs.filter(state=State.DONE).aggregate(at=Max("finished_at"))["at"]
     results = Run.objects.filter(series__dataset=dataset).exclude(published_at=None).order_by("pk")
-    state = (dataset.name, last_done, list(results.values_list("pk", "name", "series__revision")))
+    can_edit = dataset.project.is_editable_by(user)
+    state = (dataset.name, can_edit, last_done, list(results.values_list("pk", "name", "series__revision")))
     return {
         "jobs": [(job, [(stage, loss_curve(stage.losses)) for stage in job.stages.all()]) for job in shown],
         # The page reloads its result when this changes.
         "revision": hashlib.sha256(repr(state).encode()).hexdigest()[:16],
-        "can_edit": dataset.project.is_editable_by(user),
+        "can_edit": can_edit,
     }
 
 

@@ -41,10 +41,11 @@ async function showPage() {
     set({ run: result().run }, { replace: true });
     return showPage();
   }
-  for (const old of document.querySelectorAll("[data-live]")) {
+  const parts = document.querySelectorAll("[data-live]");
+  // A role may have changed, and with it which parts there are.
+  if (page.querySelectorAll("[data-live]").length !== parts.length) return location.reload();
+  for (const old of parts) {
     const fresh = page.getElementById(old.id);
-    // A role may have changed, and with it which parts there are.
-    if (!fresh) return location.reload();
     keepingInput(old, () => old.replaceWith(fresh));
     htmx.process(fresh);
   }

@@ -1,5 +1,6 @@
 // What every htmx form shares: uploads start on a drop, show progress, and failures are never silent.
 
+import "./access.js";
 import { droppedFiles } from "./folders.js";
 
 const zoneOf = (event) => event.target.closest?.(".drop-zone");

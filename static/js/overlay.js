@@ -140,7 +140,7 @@ export class Overlay {
       ends.forEach((end) => dot(context, end, 5, ink()));
     }
     placeNames(context, places.map(({ name, lon, lat }) => ({ name, pixel: pixelsOf([[lon, lat]])[0] })));
-    scaleBar(context, this.unit, lens.scale, toLat(lens.y), [this.canvas.clientWidth - 56, this.canvas.clientHeight - 46]);
+    scaleBar(context, this.unit, lens.scale, toLat(lens.y), [this.canvas.clientWidth - 16, 30]);
     if (this.drawing) outline(context, this.drawing);
   }
 }

@@ -1,5 +1,7 @@
 // Keeps the jobs section in step with the server, over a WebSocket that reconnects.
 
+import { leaveIfShutOut } from "./access.js";
+
 const FORBIDDEN = 4403;
 const ASK_EVERY_MS = 15000;
 const sources = new WeakMap();
@@ -34,6 +36,8 @@ export function followJobs(container, offlineNotice, onRevision, delay = 500) {
   socket.onclose = ({ code }) => {
     clearInterval(asking);
     if (code === FORBIDDEN) return location.reload();
+    // A browser is not told why a socket was refused.
+    leaveIfShutOut();
     offlineNotice.hidden = false;
     setTimeout(() => followJobs(container, offlineNotice, onRevision, Math.min(delay * 2, 8000)), delay);
   };

@@ -105,6 +105,8 @@ def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
     press(page, "Cluster")
     expect_sizes(page, 12, 10)
     expect(page.locator("#result")).to_contain_text("limited to: from 2024-06-01 14:05; route is r1 or r2")
+    press(page, "Cluster")
+    expect(page.locator("#result")).to_contain_text("Run 3, limited to: from")
 
 
 def test_two_people_correct_a_run_and_export_it(open_page, cast):

@@ -10,21 +10,30 @@ def test_an_owner_invites_someone_changes_their_role_and_removes_them(open_page,
     owner.goto("/")
     owner.get_by_role("link", name="Team of Harbour watch").click()
     owner.get_by_role("button", name="Make a link").click()
-    guest.goto(link_in(owner.get_by_label("The invitation's link").input_value()))
+    expect(links := owner.get_by_label("The invitation's link")).to_have_count(1)
+    owner.get_by_role("button", name="Make a link").click()
+    expect(links).to_have_count(2)
+    guest.goto(link_in(links.first.input_value()))
     guest.get_by_label("Username").fill(name)
     guest.get_by_label("Password", exact=True).fill(PASSWORD)
     guest.get_by_label("Password confirmation").fill(PASSWORD)
     guest.get_by_role("button", name="Make an account and join").click()
     expect(guest.get_by_role("heading", name="Harbour watch")).to_be_visible()
 
+    guest.route("**/plotly.min.js", lambda route: route.abort())
+    guest.goto(f"/datasets/{cast.dataset.pk}")
+    (team := guest.context.new_page()).goto(f"/projects/{cast.project.pk}/team")
     owner.reload()
     owner.get_by_label(f"Role of {name}").select_option("editor")
     owner.get_by_role("button", name=f"Save the role of {name}").click()
     expect(owner.get_by_text(f"Gave {name} the role editor")).to_be_visible()
+    expect(guest.get_by_role("button", name="Cluster", exact=True)).to_be_visible()
     owner.on("dialog", lambda dialog: dialog.accept())
     owner.get_by_role("button", name=f"Remove {name}").click()
     expect(owner.get_by_text(f"Removed {name}")).to_be_visible()
-    assert guest.goto(f"/datasets/{cast.dataset.pk}").status == 404
+    team.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    for tab in (guest, team):
+        expect(tab.get_by_role("heading", name="Nothing here")).to_be_visible()
 
 
 def test_a_new_token_can_be_tried_in_the_api_docs_with_no_internet(open_page, cast):

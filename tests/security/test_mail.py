@@ -1,9 +1,11 @@
 """Who can be mailed, and how often."""
 
 import re
+import socket
 from datetime import date
 
 import pytest
+from django.test import override_settings
 
 from clustering.actions import teams
 from clustering.actions.mailing import MAILS_A_DAY, mail_reset_links
@@ -100,3 +102,17 @@ def test_a_reset_is_mailed_once_and_its_link_works(db, mailoutbox):
         mail_reset_links(address)
     [mail] = mailoutbox
     assert (mail.to, follow_reset_link(link_in(mail.body))) == (["ada@example.org"], "/sign-in")
+
+
+def test_a_reset_mail_that_was_refused_can_be_asked_for_again_at_once(cast, settings, mailoutbox):
+    User.objects.filter(pk=cast.owner.pk).update(email="ada@example.org")
+    # A port that is ours, and does not listen.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        host, port = closed.getsockname()
+        with override_settings(
+            EMAIL_BACKEND="django.core.mail.backends.smtp.EmailBackend", EMAIL_HOST=host, EMAIL_PORT=port
+        ):
+            mail_reset_links("ada@example.org")
+    mail_reset_links("ada@example.org")
+    assert len(mailoutbox) == 1

@@ -4,6 +4,7 @@ _TABLE = {
     "anyone": """
         ANY /healthz
         GET,POST,PUT /sign-in
+        POST /sign-out
         GET,POST /sign-up
         GET,POST /welcome/ID
         GET,POST /join/ID
@@ -17,7 +18,6 @@ _TABLE = {
     """,
     "account": """
         GET /
-        POST /sign-out
         POST /projects
         GET /account
         POST /account/email

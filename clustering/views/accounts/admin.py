@@ -7,6 +7,7 @@ from axes.models import AccessAttempt
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import UserChangeForm
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
@@ -53,8 +54,25 @@ class MadeElsewhere(admin.ModelAdmin[Any]):
         return False
 
 
+def _last_owners(leaving: Any) -> list[str]:
+    staying = Member.owners().exclude(user__in=leaving)
+    last = Member.objects.filter(user__in=leaving, role=Member.Role.OWNER).exclude(
+        project__in=staying.values("project")
+    )
+    return [f"{member}, which has no other" for member in last]
+
+
+class AccountChangeForm(UserChangeForm[User]):
+    def clean_is_active(self) -> bool:
+        is_active: bool = self.cleaned_data["is_active"]
+        if self.instance.is_active and not is_active and (last := _last_owners([self.instance])):
+            raise ValidationError(f"Give these projects another owner first: {'; '.join(last)}.")
+        return is_active
+
+
 @admin.register(User, site=site)
 class AccountAdmin(UserAdmin[User]):
+    form = AccountChangeForm
     list_display = ["username", "email", "is_active", "is_superuser", "last_login"]
     list_filter = ["is_active", "is_superuser"]
     fieldsets = [
@@ -78,15 +96,13 @@ class AccountAdmin(UserAdmin[User]):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         deleted, counts, needed, protected = super().get_deleted_objects(objs, request)
-        staying = Member.owners().exclude(user__in=objs)
-        last = Member.objects.filter(user__in=objs, role=Member.Role.OWNER).exclude(
-            project__in=staying.values("project")
-        )
-        return deleted, counts, needed, [*protected, *(f"{member}, which has no other" for member in last)]
+        return deleted, counts, needed, [*protected, *_last_owners(objs)]
 
     @admin.action(description="Make a link that sets a new password")
     def make_reset_link(self, request: HttpRequest, queryset: QuerySet[User]) -> None:
-        for user in queryset:
+        for user in queryset.filter(is_active=False):
+            self.message_user(request, f"The account {user} is deactivated, so it gets no link.", "warning")
+        for user in queryset.filter(is_active=True):
             text = "For {}, to use once within a day: <code>{}</code>"
             self.message_user(request, format_html(text, user, password_reset_link(user)))
 

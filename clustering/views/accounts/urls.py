@@ -1,3 +1,4 @@
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, path
 
@@ -5,7 +6,7 @@ from clustering.views.accounts import admin, own_account, sign_in, teams
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("sign-in", sign_in.SignIn.as_view(), name="sign-in"),
-    path("sign-out", LogoutView.as_view(), name="sign-out"),
+    path("sign-out", login_not_required(LogoutView.as_view()), name="sign-out"),
     path("sign-up", sign_in.sign_up, name="sign-up"),
     path("welcome/<str:key>", sign_in.first_account, name="first-account"),
     path("password/forgot", sign_in.forgot_password, name="forgot-password"),

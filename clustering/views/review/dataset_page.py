@@ -156,6 +156,7 @@ def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[
     fewer, more = steps_around(found, run.k_evidence, sum(each.members for each in summaries))
     return {
         "run": run,
+        "same_filter": run.series.filter.only_choosing(),
         "fewer": fewer,
         "more": more,
         "no_clusters": no_clusters(run.engine_settings.by),

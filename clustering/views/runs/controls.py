@@ -1,13 +1,14 @@
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
+from django.forms.utils import pretty_name
 from django.http import HttpResponse
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 from pydantic import ValidationError
 
 from clustering.actions.pruning import pin_run
-from clustering.actions.runs import EVERY_TRACK, place_new_tracks, regroup_run, start_run
+from clustering.actions.runs import place_new_tracks, regroup_run, start_run
 from clustering.downloads import export_download
 from clustering.engine.settings import Settings
 from clustering.errors import InputError, validation_sentence
@@ -21,16 +22,17 @@ from clustering.views.review.page_state import PageState, finished_run
 @change
 def start(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
     dataset = shown_dataset(request.user, dataset_id)
-    track_filter = PageState.parse(request.POST).filter if "filtered" in request.POST else EVERY_TRACK
+    given = {
+        name: request.POST.get(name, "").strip() or None for name in ("within", "above", "below", "last_days")
+    }
     try:
-        track_filter = track_filter.with_window(request.POST.get("last_days"))
-    except ValidationError:
-        raise InputError("The window must be a positive number of days.") from None
-    part = {name: request.POST.get(name, "").strip() or None for name in ("within", "above", "below")}
-    try:
-        track_filter = TrackFilter.model_validate(track_filter.stored() | part)
+        if "filtered" in request.POST:
+            chosen = PageState.parse(request.POST).filter
+        else:
+            chosen = TrackFilter.model_validate_json(request.POST.get("same_filter") or "{}")
+        track_filter = TrackFilter.model_validate(chosen.stored() | given)
     except ValidationError as error:
-        raise InputError(validation_sentence(error.errors()[0], str.capitalize)) from None
+        raise InputError(validation_sentence(error.errors()[0], pretty_name)) from None
     start_run(
         request.user,
         dataset,

@@ -153,3 +153,9 @@ def test_a_token_is_shown_once_stored_hashed_and_can_be_revoked(ada):
     assert token[9:-4] not in page + str(ApiToken.objects.values().get(user=ada))
     client.post(f"/account/tokens/{listed['id']}/revoke")
     assert script.get("/api/v1/tokens").status_code == 401
+
+
+def test_an_old_tab_can_sign_out_and_is_told_plainly_when_it_is_out_of_date(db, client):
+    assert client.post("/sign-out").url == "/sign-in"
+    refused = Client(enforce_csrf_checks=True).post("/sign-out")
+    assert (refused.status_code, "This page was out of date" in refused.text) == (403, True)

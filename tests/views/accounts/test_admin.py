@@ -58,3 +58,13 @@ def test_the_operator_cannot_leave_a_project_without_an_owner(cast, operator):
     assert cast.project.history.filter(user=operator, summary__startswith="In the admin: Changed").exists()
     client.post(f"{USERS}{cast.owner.pk}/delete/", {"post": "yes"})
     assert [member.role for member in cast.project.members.all()] == ["owner", "owner"]
+
+
+def test_a_projects_only_owner_cannot_be_deactivated_and_a_deactivated_account_gets_no_link(cast, operator):
+    client = signed_in(operator)
+    assert "another owner first" in client.post(f"{USERS}{cast.owner.pk}/change/", {"username": "owner"}).text
+    client.post(f"{USERS}{cast.viewer.pk}/change/", {"username": "gone"})
+    answer = client.post(
+        USERS, {"action": "make_reset_link", "_selected_action": cast.viewer.pk}, follow=True
+    ).text
+    assert ("gone is deactivated" in answer, "/password/set/" in answer) == (True, False)
