@@ -38,6 +38,7 @@ def add_late_tracks(cast, sizes, seed=1):
     add_tracks(cast, traffic(sizes, seed=seed, prefix=f"late{seed}")[0])
 
 
+@pytest.mark.slow
 def test_real_beat_starts_a_real_scheduled_run(live_site, cast):
     upload = queue_upload(cast, as_csv(traffic([12, 12, 12])[0]))
     wait_for(lambda: upload.refresh_from_db() or not upload.is_unfinished)

@@ -3,6 +3,7 @@ import json
 
 import cv2
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from clustering.actions.runs import start_run
@@ -68,6 +69,7 @@ def test_sign_in_upload_watch_the_jobs_and_see_routes_in_their_clusters_colours(
     expect(page.get_by_role("heading", name="2 clusters by route")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_street_tiles_are_drawn_when_they_answer_and_routes_when_they_fail(open_page, cast):
     queue_run(cast, k=3)
     black = cv2.imencode(".png", np.zeros((256, 256, 3), np.uint8))[1].tobytes()
@@ -91,6 +93,7 @@ def test_street_tiles_are_drawn_when_they_answer_and_routes_when_they_fail(open_
         assert len(pixels_of(page, "#0072b2")) > 200
 
 
+@pytest.mark.slow
 def test_a_job_can_be_cancelled_and_retried_and_a_failure_says_why(open_page, cast):
     page = open_page(cast.owner)
     page.goto(f"/datasets/{cast.dataset.pk}")
@@ -109,6 +112,7 @@ def test_a_job_can_be_cancelled_and_retried_and_a_failure_says_why(open_page, ca
     expect(page.get_by_role("heading", name="3 clusters by route")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_offline_world_has_its_seas_and_continents(open_page, cast):
     page = open_dataset(open_page, cast)
     page.wait_for_selector("#map[data-drawn]")

@@ -61,6 +61,7 @@ def test_a_question_is_asked_settings_change_the_preview_and_the_dataset_remembe
     expect(findings).to_contain_text("timezone Europe/Paris")
 
 
+@pytest.mark.slow
 def test_a_dropped_folder_is_imported_and_what_it_passed_over_is_listed(page, cast, tmp_path):
     (inner := tmp_path / "June" / ("Ærø " * 30).strip()).mkdir(parents=True)
     for number in range(120):
@@ -79,6 +80,7 @@ def test_a_dropped_folder_is_imported_and_what_it_passed_over_is_listed(page, ca
     expect(page.locator("#summary")).to_contain_text("120 tracks")
 
 
+@pytest.mark.slow
 def test_the_report_names_each_bad_line_and_the_upload_can_be_renamed_and_removed(page, cast):
     choose(page, june=voyage("2021-09-07") + b"ship,<b>soon</b>,52,4\n")
     press(page, "Import")
@@ -100,6 +102,7 @@ def test_the_report_names_each_bad_line_and_the_upload_can_be_renamed_and_remove
     assert not cast.dataset.uploads.exists()
 
 
+@pytest.mark.slow
 def test_a_failed_import_is_reopened_with_other_settings(page):
     choose(page, moored=b"id,time,lat,lon\ntug,2021-09-07 10:00,52,4\ntug,2021-09-07 10:01,52,4\n")
     expect(page.locator("#findings")).to_contain_text("Object never moved")

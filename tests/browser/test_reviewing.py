@@ -109,6 +109,7 @@ def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
     expect(page.locator("#result")).to_contain_text("Run 3, limited to: from")
 
 
+@pytest.mark.slow
 def test_two_people_correct_a_run_and_export_it(open_page, cast):
     names = names_in(finished_run(cast, traffic([14, 12, 10])[0], k=3))
     Member.objects.filter(user=cast.viewer).update(role="editor")
@@ -199,6 +200,7 @@ def test_two_people_correct_a_run_and_export_it(open_page, cast):
     expect(ours.locator("#result")).to_contain_text("Run 2, with 3 corrections to its own 2 clusters")
 
 
+@pytest.mark.slow
 def test_the_gallery_the_queue_by_keyboard_the_runs_and_deleting(open_page, cast):
     tracks = turned_at_random(simulated_patterns(per_pattern=8))
     first = finished_run(cast, tracks, by="shape", k=3)
@@ -270,6 +272,7 @@ def test_the_gallery_the_queue_by_keyboard_the_runs_and_deleting(open_page, cast
     assert not Project.objects.filter(pk=cast.project.pk).exists()
 
 
+@pytest.mark.slow
 def test_a_double_click_on_the_map_zooms_in_on_that_place(open_page, cast):
     tracks = traffic([12, 12, 12])[0]
     finished_run(cast, tracks, k=3)

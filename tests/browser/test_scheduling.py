@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.reviewing import assert_accessible, finished_run, press
@@ -8,6 +9,7 @@ from tests.waiting import wait_for
 from tests.working import queue_upload
 
 
+@pytest.mark.slow
 def test_a_schedule_is_made_in_the_browsers_zone_and_its_notice_leads_to_what_changed(open_page, cast):
     finished_run(cast, traffic([12, 12, 12])[0])
     upload = queue_upload(cast, as_csv(traffic([0, 0, 0, 12], prefix="late")[0]))

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from clustering.models import User
@@ -36,6 +37,7 @@ def test_an_owner_invites_someone_changes_their_role_and_removes_them(open_page,
         expect(tab.get_by_role("heading", name="Nothing here")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_new_token_can_be_tried_in_the_api_docs_with_no_internet(open_page, cast):
     page = open_page(cast.viewer)
     page.goto("/account")

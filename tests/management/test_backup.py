@@ -212,6 +212,7 @@ def test_a_restore_replaces_nothing(original, twin):
     assert contents(twin) == original.contents
 
 
+@pytest.mark.slow
 def test_files_that_are_already_in_the_storage_must_be_the_backups(original, empty):
     shutil.copytree(original.home / "files", empty.home / "files")
     changed = files_of(empty)[0]

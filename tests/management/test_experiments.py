@@ -15,6 +15,7 @@ def file(tmp_path):
     return path
 
 
+@pytest.mark.slow
 def test_every_comparison_is_scored_and_plotted(file, tmp_path, monkeypatch):
     monkeypatch.setattr(recipes, "PAPER", replace(recipes.PAPER, training_steps=30))
     call_command("experiments", file, label="route", output=tmp_path)

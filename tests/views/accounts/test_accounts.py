@@ -50,6 +50,7 @@ def test_the_first_account_link_works_once(db, client):
     assert not User.objects.filter(username="eve").exists()
 
 
+@pytest.mark.slow
 def test_the_demo_waits_clustered_for_the_first_account(db, client):
     create_demo()
     create_demo()
