@@ -35,7 +35,7 @@ def get(port, path, token=""):
 def try_pages(port, welcome):
     assets = re.findall(r'"(/static/[^"]+)"', get(port, welcome))
     assert "/static/css/site.css" in assets
-    for asset in [*assets, "/static/plotly/plotly.min.js", "/static/vendor/world-atlas/land-10m.json"]:
+    for asset in [*assets, "/static/plotly/plotly.min.js", "/static/world-atlas/land-10m.json"]:
         assert get(port, asset)
 
 

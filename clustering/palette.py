@@ -1,5 +1,7 @@
 from collections.abc import Collection, Iterator
-from itertools import chain, cycle
+from functools import cache
+from itertools import chain, cycle, product
+from zlib import crc32
 
 # Six of Okabe and Ito's colours. Each later one is the furthest from all before it and from the outliers'
 # grey, in normal and in red-green colour-blind vision, at a lightness that suits light and dark maps.
@@ -42,10 +44,24 @@ PALETTE = [
     "#a578c3",
 ]
 OUTLIER_COLOUR = "#8a8f98"
+UNCLUSTERED_COLOUR = "#5b7c99"
 EVENT_COLOUR = "#e11d48"
 BUSIER_COLOUR, QUIETER_COLOUR = "#d55e00", "#0072b2"
 
 
+def _lightness(colour: tuple[int, int, int]) -> float:
+    return 0.3 * colour[0] + 0.59 * colour[1] + 0.11 * colour[2]
+
+
+@cache
+def every_colour() -> list[str]:
+    """The palette, and then some 1,500 others that show on light and dark maps and are far from grey."""
+    grid = product(range(0, 256, 17), repeat=3)
+    fit = [bytes(each) for each in grid if 75 < _lightness(each) < 185 and 80 < max(each) - min(each) < 210]
+    return [*dict.fromkeys(PALETTE + [f"#{each.hex()}" for each in sorted(fit, key=crc32)])]
+
+
 def free_colours(taken: Collection[str]) -> Iterator[str]:
-    """The palette's unused colours, and then the whole palette over and over."""
-    return chain((colour for colour in PALETTE if colour not in taken), cycle(PALETTE))
+    """The unused colours, and then all of them over and over."""
+    used = set(taken)
+    return chain((colour for colour in every_colour() if colour not in used), cycle(every_colour()))

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 import shapely
 
+from clustering.engine.analysis.colouring import colour_apart
 from clustering.engine.analysis.wording import require_routes
 from clustering.engine.assignment import Assignment
 from clustering.engine.events.sentences import event_sentence
@@ -17,11 +18,11 @@ from clustering.engine.naming.spelling import Name
 from clustering.engine.results import Clustering
 from clustering.engine.sources import shuffled_order
 from clustering.engine.traffic.cluster_figures import CORRIDOR_TRACKS, Figures
-from clustering.engine.traffic.corridors import Corridor, outline_of
+from clustering.engine.traffic.corridors import Corridor, centreline_of, outline_of
 from clustering.engine.traffic.coverage import covered_days
 from clustering.formats.writers.layers import Layer, event_layer, summary_layer, track_layer
 from clustering.formats.writers.result_rows import EventRow, ResultRow, SummaryRow, duration_and_speed
-from clustering.palette import free_colours
+from clustering.palette import PALETTE, free_colours
 from clustering.tracks.arrays import Array, Tracks, as_datetime
 from clustering.tracks.lines import lengths, simplified_lines
 from clustering.tracks.segments import Clip
@@ -34,7 +35,6 @@ class Tables:
         self.tracks, self.result, self.model, self.clip = tracks, result, model, clip
         self.settings = model.encoder.settings
         self.representatives = result.representatives.tolist() if isinstance(result, Clustering) else []
-        self.colours = list(islice(free_colours([]), int(result.labels.max()) + 1))
         self.starts, self.ends = tracks.time_spans()
         self.lengths = lengths(tracks)
 
@@ -72,6 +72,15 @@ class Tables:
         samples = (self.tracks.take(rows[:NAMING_TRACKS]) for rows in self._members.values())
         found = name_clusters(samples, self.settings, self.clip, METRIC, [], ())
         return {label: each.name for label, each in zip(self._members, found, strict=True)}
+
+    @cached_property
+    def colours(self) -> list[str]:
+        """By label. Placed tracks take the colours in turn, since a model holds no lines to compare."""
+        colours = list(islice(free_colours([]), int(self.result.labels.max()) + 1))
+        if len(self.representatives) <= len(PALETTE):
+            return colours
+        kept = [each if each in PALETTE else None for each in colours]
+        return colour_apart(self.tracks.take(self.representatives[: len(kept)]).lines(), kept)
 
     def name_of(self, label: int) -> str:
         name = self._names.get(label)
@@ -113,6 +122,12 @@ class Tables:
             )
 
     def summary_layer(self) -> Layer:
+        rows, outlines = self._summary
+        return summary_layer(rows, lambda: [outline_of(*each) for each in outlines])
+
+    @cached_property
+    def _summary(self) -> tuple[list[SummaryRow], list[tuple[Array, Corridor | None]]]:
+        """With each cluster's representative line and corridor."""
         days, is_route, rows = covered_days(self.starts), self.settings.by == "route", []
         outlines: list[tuple[Array, Corridor | None]] = []
         for label, members in self._members.items():
@@ -137,8 +152,32 @@ class Tables:
                 )
             )
             outlines.append((lines[0], corridor))
-        return summary_layer(rows, lambda: [outline_of(*each) for each in outlines])
+        return rows, outlines
 
+    def report_html(self, title: str) -> str:
+        from clustering.reports.report import Report, report_html
+
+        rows, outlines = self._summary
+        events = (
+            [EventRow._make(row) for row in self.event_layer.rows] if self.settings.finds_routes else None
+        )
+        return report_html(
+            Report(
+                title=title,
+                subtitle=f"Clustered by {self.settings.by}",
+                by=self.settings.by,
+                units=METRIC,
+                zone=UTC,
+                first=as_datetime(np.fmin.reduce(self.starts)),
+                last=as_datetime(np.fmax.reduce(self.ends)),
+                outliers=int(self.result.outliers.sum()),
+                clusters=rows,
+                lines=[centreline_of(*each) for each in outlines],
+                events=events,
+            )
+        )
+
+    @cached_property
     def event_layer(self) -> Layer:
         from clustering.engine.events.finding import ends_of, find_events
 

@@ -72,5 +72,11 @@ def duration_in_words(seconds: float) -> str:
     return f"{minutes / 60:.0f} h" if minutes < 72 * 60 else f"{minutes / 1440:,.0f} days"
 
 
+def rate_in_words(per_day: float | None) -> str:
+    if per_day is None:
+        return "–"
+    return f"{per_day:,.0f}" if abs(per_day) >= 9.95 else f"{float(f'{per_day:.2g}'):.10g}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -176,7 +176,11 @@ MEDIA_ROOT = HOME.path / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 STATIC_URL = "static/"
-STATICFILES_DIRS = [ASSETS / "static", ("plotly", package_folder("plotly") / "package_data")]
+STATICFILES_DIRS = [
+    ASSETS / "static",
+    ("plotly", package_folder("plotly") / "package_data"),
+    ("world-atlas", package_folder("clustering") / "reports/world-atlas"),
+]
 WHITENOISE_USE_FINDERS = True
 
 MAP_TILES: str = given.TRAJSITE_TILES

@@ -1,8 +1,10 @@
 """Editing a cluster's name, colour, notes and approval."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Max
 
 from clustering.actions.base import valid_name
@@ -31,8 +33,8 @@ def describe_cluster(user: User, cluster: Cluster, changes: dict[str, Any], seen
         correction.summary = "; ".join(_phrase(cluster, *change) for change in after.items())
         if not after:
             return
-        if seen is not None and cluster.revision > seen:
-            now = " ".join(f"{field.capitalize()}: “{getattr(cluster, field)}”." for field in after)
+        if stale := [field for field in after if seen is not None and cluster.revisions.get(field, 0) > seen]:
+            now = " ".join(f"{field.capitalize()}: “{getattr(cluster, field)}”." for field in stale)
             raise StaleEditError(f"Someone has just changed this cluster, so your edit was not saved. {now}")
         correction.kind, correction.cluster, correction.after = Correction.Kind.DESCRIBE, cluster, after
         correction.before = {field: getattr(cluster, field) for field in after}
@@ -48,11 +50,26 @@ def describe_cluster(user: User, cluster: Cluster, changes: dict[str, Any], seen
             for each in (correction.before, after)
         )
         correction.save()
-        Cluster.objects.filter(pk=cluster.pk).update(revision=correction.revision, **after)
+        Cluster.objects.filter(pk=cluster.pk).update(**cluster.revised(after, correction.revision))
         cluster.refresh_from_db()
         # A description cannot move anything in the run that it was given in.
         for key in set(runs_to_update(correction)) - {run and run.pk}:
             bring_up_to_date(key)
+
+
+@transaction.atomic
+def approve_clusters(user: User, clusters: Iterable[Cluster]) -> None:
+    """All or none. Each approval is a correction of its own, which can be undone alone."""
+    for cluster in clusters:
+        describe_cluster(user, cluster, {"approved": True})
+
+
+@transaction.atomic
+def add_notes(user: User, cluster: Cluster, notes: str) -> None:
+    """After those that it has, whoever wrote them and whenever."""
+    cluster.series.next_revision()
+    cluster.refresh_from_db()
+    describe_cluster(user, cluster, {"notes": f"{cluster.notes}\n\n{notes}"})
 
 
 def _showing_run(cluster: Cluster) -> Run | None:

@@ -13,6 +13,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.crypto import constant_time_compare, salted_hmac
 
 from clustering.actions.base import valid_name
 from clustering.actions.mailing import mail_on_behalf
@@ -78,7 +79,7 @@ def invite(user: User, project: Project, role: str, invitee: str = "", days: int
         return Invited(invitation, link, None)
     text = (
         f"{user} invites you to {project.name} on Trajsite, with the role {role}. "
-        f"This link works once, within {counted(days, 'day')}:\n\n{link}"
+        f"This link works once, within {counted(days, 'day')}:\n\n{link}?mailed={_mail_proof(invitation)}"
     )
     mailed = mail_on_behalf(user, invitation.invitee, "An invitation to Trajsite", text)
     return Invited(invitation, link, mailed)
@@ -94,10 +95,23 @@ def find_invitation(key: str) -> Invitation | None:
     return Invitation.usable().filter(digest=digest_of(key)).select_related("project", "inviter").first()
 
 
+def _mail_proof(invitation: Invitation) -> str:
+    """Only the mail has this. The inviter sees the link without it, and so cannot confirm another's address."""
+    return salted_hmac("mailed-invitation", f"{invitation.digest} {invitation.invitee}").hexdigest()
+
+
+def proven_address(invitation: Invitation, proof: str) -> str:
+    """The address that the invitation was mailed to, if the visitor came by that mail."""
+    return invitation.invitee if constant_time_compare(proof, _mail_proof(invitation)) else ""
+
+
 @transaction.atomic
-def accept_invitation(user: User, invitation: Invitation) -> None:
+def accept_invitation(user: User, invitation: Invitation, proven: str = "") -> None:
     """Also saves a new `user`, in the same transaction, so that a used link creates no account."""
-    if user.pk is None:
+    if proven and user.unconfirmed_email.casefold() == proven.casefold():
+        user.email, user.unconfirmed_email = user.unconfirmed_email, ""
+        user.save(update_fields=None if user.pk is None else ["email", "unconfirmed_email"])
+    elif user.pk is None:
         user.save()
     project = invitation.project
     with _team_change(user, project, f"Joined with the role {invitation.role}"):

@@ -41,7 +41,9 @@ def set_undone(user: User, correction: Correction, undone: bool, shown: UUID | N
         if correction.after and (cluster := correction.cluster):
             before, after = (_described(cluster, each) for each in (correction.before, correction.after))
             now, wanted = (after, before) if undone else (before, after)
-            if not Cluster.objects.filter(pk=cluster.pk, **now).update(revision=step.revision, **wanted):
+            if not Cluster.objects.filter(pk=cluster.pk, **now).update(
+                **cluster.revised(wanted, step.revision)
+            ):
                 raise StaleEditError(
                     "The cluster has been changed again since. Undo that first, in the history."
                 )

@@ -126,7 +126,11 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
 
     def events(self, geometry: bool = False) -> Any:
         """One row an event, the oddest first, as `--events` writes them."""
-        return layer_frame(self._tables().event_layer(), geometry).drop(columns="verdict")
+        return layer_frame(self._tables().event_layer, geometry).drop(columns="verdict")
+
+    def report(self, path: str | PathLike[str], title: str = "Clustered tracks") -> None:
+        """Writes the HTML report that `trajsite cluster -o report.html` does."""
+        Path(path).expanduser().write_text(self._tables().report_html(title), "utf-8")
 
     def crossings(self, line: tuple[float, float, float, float]) -> Any:
         """By cluster, with 0 for the outliers, the crossings of a line (lon, lat, lon, lat) in each direction."""

@@ -238,7 +238,8 @@ class Cluster(Owned):
     notes = models.TextField(blank=True)
     approved = models.BooleanField(default=False)
     made_by_hand = models.BooleanField(default=False)
-    revision = models.PositiveIntegerField(default=0)
+    # For each field that a person can edit, the series' revision that last changed it.
+    revisions = models.JSONField(default=dict)
     # The parts of the name that Trajsite gave it, which is `name` too until a person gives another.
     origin = models.TextField(blank=True)
     destination = models.TextField(blank=True)
@@ -273,6 +274,10 @@ class Cluster(Owned):
         is_given = self.name != self.default_name
         self.origin, self.destination, self.detail, self.is_two_way = *parts, is_two_way
         self.name = self.name if is_given else self.default_name
+
+    def revised(self, changes: dict[str, Any], revision: int) -> dict[str, Any]:
+        """The columns to write for some changes to its description."""
+        return changes | {"revisions": self.revisions | dict.fromkeys(changes, revision)}
 
     @property
     def is_described(self) -> bool:

@@ -73,6 +73,12 @@ class Track(models.Model):
     def __str__(self) -> str:
         return f"Track of {self.object_id}"
 
+    @property
+    def seconds(self) -> float | None:
+        return (
+            (self.ended_at - self.started_at).total_seconds() if self.started_at and self.ended_at else None
+        )
+
 
 class Cutting(models.Model):
     """A track's segment within an area and a band. That may be the track itself, or None if it lies outside."""

@@ -1,4 +1,4 @@
-"""A run as a download: its corrected result, or what it takes to repeat it."""
+"""A run as a download: its corrected result, its report, or what it takes to repeat it."""
 
 import json
 from datetime import UTC
@@ -15,9 +15,11 @@ from clustering.engine.analysis.wording import require_routes
 from clustering.engine.traffic.corridors import outline_of
 from clustering.errors import InputError
 from clustering.formats.writers.layers import Layer, event_layer, summary_layer, track_layer
-from clustering.formats.writers.result_rows import EventRow, ResultRow, duration_and_speed
+from clustering.formats.writers.result_rows import ResultRow, duration_and_speed
 from clustering.formats.writers.results import FORMATS, save_layer
 from clustering.models import Run
+from clustering.services.reports import report_of
+from clustering.services.stored_events import event_row
 from clustering.services.traffic.figures import figures_of, lines_of, summary_rows
 from clustering.tracks.arrays import Array
 from clustering.units import METRIC
@@ -49,8 +51,10 @@ def export_run(run: Run, format_name: str, of: str) -> Export:
         return Export(
             f"{name} settings.json", "application/json", json.dumps(_settings(run), indent=2).encode()
         )
+    if format_name == "html":
+        return Export(f"{name} report.html", "text/html; charset=utf-8", report_of(run).encode())
     if format_name not in FORMATS:
-        raise InputError(f"The format must be one of {', '.join(FORMATS)} and settings.")
+        raise InputError(f"The format must be one of {', '.join(FORMATS)}, html and settings.")
     if of not in CONTENTS:
         raise InputError("An export is of tracks, representatives, summary or events.")
     kind = FORMATS[format_name]
@@ -89,13 +93,7 @@ def _summary(run: Run) -> Layer:
 def _events(run: Run) -> Layer:
     require_routes(run.engine_settings)
     events = list(run.events.described().defer("stretch").annotate(line=AsWKB("stretch")))
-    rows = [
-        EventRow(
-            each.object_id, each.start, each.end, each.kind, each.score, each.lat, each.lon, each.cluster,
-            each.sentence(METRIC, UTC), each.verdict,
-        )
-        for each in events
-    ]  # fmt: skip
+    rows = [event_row(each, METRIC, UTC) for each in events]
     return event_layer(rows, lambda: shapely.from_wkb([bytes(each.line) for each in events]))
 
 

@@ -29,6 +29,9 @@ def mail_notices() -> None:
         if not is_ours or not Notice.visible_to(notice.user).filter(pk=notice.pk).exists():
             continue
         context = {"notice": notice, "address": settings.SITE_URL + address_of(notice)}
+        if notice.run_id:
+            report = reverse("report", args=[notice.dataset_id], query={"run": notice.run_id})
+            context["report"] = settings.SITE_URL + report
         subject = f"{notice.dataset}: {SUBJECTS[notice.kind]}"
         try:
             send_mail(subject, render_to_string("notices/mail.txt", context), None, [notice.user.email])

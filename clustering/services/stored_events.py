@@ -1,6 +1,8 @@
 """A run's events, with the verdicts that people gave them in any run."""
 
 from collections.abc import Sequence
+from datetime import tzinfo
+from typing import Any
 from uuid import uuid4
 
 import shapely
@@ -9,10 +11,12 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from clustering.engine.events import kinds
+from clustering.formats.writers.result_rows import EventRow
 from clustering.models import Event, Membership, Run
 from clustering.models.events import Judgement, Verdict
 from clustering.storage.bulk_rows import binary_rows, copy_rows
 from clustering.tracks.arrays import as_datetime
+from clustering.units import Units
 
 _OWN = {
     "track_id": "int8",
@@ -71,3 +75,11 @@ def rank_for_review(members: QuerySet[Membership]) -> None:
     waiting = Event.objects.filter(run=OuterRef("run"), track=OuterRef("track"), verdict=Verdict.OPEN)
     oddest = waiting.order_by().values("track").annotate(top=Max("score")).values("top")
     members.update(event_score=Coalesce(Subquery(oddest), 0.0))
+
+
+def event_row(event: Any, units: Units, zone: tzinfo) -> EventRow:
+    """Of one that is `described`."""
+    return EventRow(
+        event.object_id, event.start, event.end, event.kind, event.score, event.lat, event.lon, event.cluster,
+        event.sentence(units, zone), event.verdict,
+    )  # fmt: skip

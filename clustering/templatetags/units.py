@@ -4,9 +4,10 @@ from django import template
 from django.utils.timezone import get_current_timezone
 
 from clustering.models import Event
-from clustering.units import Units, duration_in_words
+from clustering.units import Units, duration_in_words, rate_in_words
 
 register = template.Library()
+register.filter("rate", rate_in_words)
 
 
 @register.filter
@@ -17,13 +18,6 @@ def distance(metres: float | None, units: Units) -> str:
 @register.filter
 def duration(seconds: float | None) -> str:
     return "–" if seconds is None else duration_in_words(seconds)
-
-
-@register.filter
-def rate(per_day: float | None) -> str:
-    if per_day is None:
-        return "–"
-    return f"{per_day:,.0f}" if abs(per_day) >= 9.95 else f"{float(f'{per_day:.2g}'):.10g}"
 
 
 @register.filter

@@ -9,9 +9,10 @@ import numpy as np
 import shapely
 from django.http import JsonResponse
 
+from clustering.palette import UNCLUSTERED_COLOUR
 from clustering.tracks.arrays import Array
 
-UNCLUSTERED = {"key": "all", "name": "Not clustered yet", "colour": "#5b7c99", "role": "routes"}
+UNCLUSTERED = {"key": "all", "name": "Not clustered yet", "colour": UNCLUSTERED_COLOUR, "role": "routes"}
 
 
 def routes_response(
@@ -42,8 +43,8 @@ def routes_response(
     drawn: list[dict[str, Any]] = [
         traces[key]
         | {
-            "lon": _typed(line[:, 0]),
-            "lat": _typed(line[:, 1]),
+            "lon": typed_array(line[:, 0]),
+            "lat": typed_array(line[:, 1]),
             "count": len(grouped[key]) // 2,
             "tracks": named[key],
         }
@@ -57,5 +58,5 @@ def routes_response(
     return JsonResponse({"traces": drawn, "bounds": bounds, "shown": shown, "total": total} | more)
 
 
-def _typed(values: Array) -> dict[str, str]:
+def typed_array(values: Array) -> dict[str, str]:
     return {"dtype": "f4", "bdata": base64.b64encode(values.astype("<f4").tobytes()).decode()}

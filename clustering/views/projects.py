@@ -1,30 +1,45 @@
-from django.db.models import Count, Exists, F, OuterRef, Prefetch, Q, Subquery
+from typing import Any
+
+from django.db.models import Exists, F, Func, IntegerField, OuterRef, Prefetch, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from clustering.actions.projects import create_project
-from clustering.models import Dataset, Job, Member, Project, Run, RunCluster
-from clustering.models.jobs import UNFINISHED
+from clustering.models import Dataset, Job, Member, Membership, Project, Run, RunCluster, Track
+from clustering.models.jobs import UNFINISHED, State
+from clustering.models.runs import in_doubt
 from clustering.views.base import SignedInRequest, change
+from clustering.views.review.chosen_run import default_first
+
+
+def _count(rows: QuerySet[Any]) -> Subquery:
+    return Subquery(rows.values(count=Func(template="count(*)", output_field=IntegerField())))
 
 
 @require_safe
 def home(request: SignedInRequest) -> HttpResponse:
-    latest = Run.objects.filter(series__dataset=OuterRef("pk"), published_at__isnull=False).order_by(
-        "-created_at"
-    )
-    with_tracks = RunCluster.objects.filter(run=OuterRef("latest_run"), size__gt=F("outliers"))
+    latest = default_first(Run.objects.filter(series__dataset=OuterRef("pk")), request.user)
+    clusters = RunCluster.objects.filter(run=OuterRef("latest_run"), size__gt=F("outliers"))
+    doubts = Membership.objects.filter(in_doubt(), run=OuterRef("latest_run"))
+    jobs = Job.objects.filter(dataset=OuterRef("pk"))
     datasets = (
         Dataset.objects.filter(provisional=False)
         .order_by("created_at")
         .annotate(
-            track_count=Count("tracks", filter=Q(tracks__retired_at=None)),
+            track_count=_count(Track.objects.filter(dataset=OuterRef("pk")).current()),
             latest_run=Subquery(latest.values("pk")[:1]),
-            cluster_count=Subquery(with_tracks.values("run").annotate(count=Count("pk")).values("count")),
             clustered_by=Subquery(latest.values("series__by")[:1]),
-            busy=Exists(Job.objects.filter(dataset=OuterRef("pk"), state__in=UNFINISHED)),
+            revision=Subquery(latest.values("series__revision")[:1]),
+            cluster_count=_count(clusters),
+            approved_count=_count(clusters.filter(cluster__approved=True)),
+            doubts=_count(doubts),
+            with_events=_count(doubts.filter(event_score__gt=0)),
+            updated_at=Subquery(
+                jobs.filter(state=State.DONE).order_by("-finished_at").values("finished_at")[:1]
+            ),
+            busy=Exists(jobs.filter(state__in=UNFINISHED)),
         )
     )
     projects = (

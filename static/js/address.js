@@ -4,15 +4,18 @@ export const FILTER = ["since", "until", "area", "attribute", "value"];
 // What the Traffic and Events tabs were asked.
 export const ASKED = ["order", "gate", "kind", "verdict", ...["first", "second"].flatMap((name) => ["days", "since", "until"].map((part) => `${name}_${part}`))];
 // What the panel has open. Opening one thing closes the others.
-export const OPENED = ["view", "cluster", "lasso", "region", "track", "q", "sort", "page", "at", ...ASKED];
+export const OPENED = ["view", "cluster", "object", "place", "lasso", "region", "track", "q", "sort", "page", "at", "turn", ...ASKED];
+// How the clusters are listed, and which of them the map leaves out.
+export const LISTED = ["find", "rank", "group", "cards"];
+export const HIDING = ["hide", "only"];
 
 export const current = () => new URLSearchParams(location.search);
 
 /** The named parts of the address, as a query string. */
-export const only = (...names) => String(new URLSearchParams([...current()].filter(([name]) => names.includes(name))));
+export const queryOf = (...names) => String(new URLSearchParams([...current()].filter(([name]) => names.includes(name))));
 
-/** An empty value removes a parameter, and an array repeats it. */
-export function set(changes, { replace = false } = {}) {
+/** An empty value removes a parameter, and an array repeats it. `quietly` is for what the page already shows. */
+export function set(changes, { quietly = false, replace = quietly } = {}) {
   const parameters = current();
   for (const [name, values] of Object.entries(changes)) {
     parameters.delete(name);
@@ -20,7 +23,7 @@ export function set(changes, { replace = false } = {}) {
   }
   const query = String(parameters).replaceAll("%2C", ",");
   history[replace ? "replaceState" : "pushState"](null, "", location.pathname + (query && `?${query}`));
-  dispatchEvent(new Event("moved"));
+  if (!quietly) dispatchEvent(new Event("moved"));
 }
 
 export const without = (names) => Object.fromEntries(names.map((name) => [name, ""]));
@@ -55,7 +58,7 @@ export function completeLinks() {
   for (const link of document.querySelectorAll("a[data-open], a[data-set]")) {
     const parameters = current();
     if ("open" in link.dataset) OPENED.forEach((name) => parameters.delete(name));
-    new URLSearchParams(link.dataset.open ?? link.dataset.set).forEach((value, name) => parameters.set(name, value));
+    new URLSearchParams(link.dataset.open ?? link.dataset.set).forEach((value, name) => (value ? parameters.set(name, value) : parameters.delete(name)));
     link.search = parameters;
   }
 }

@@ -4,6 +4,9 @@ import { ink, paper } from "./canvas.js";
 
 const EQUATOR_M = 40075017;
 const BAR_PIXELS = 110;
+// The toolbar and the scale bar lie along the top.
+const TOP_PIXELS = 44;
+const PIXELS_A_NAME = 42000;
 
 function write(context, text, x, y) {
   Object.assign(context, { font: "500 12px Inter, system-ui, sans-serif", strokeStyle: paper(), fillStyle: ink(), lineWidth: 3.5 });
@@ -19,17 +22,20 @@ export function dot(context, [x, y], radius, colour) {
   context.fill();
 }
 
-/** The busiest places come first, and one whose name would cover another's is left out. */
-export function placeNames(context, places) {
-  const taken = [];
+/** The busiest places in view are named, unless that would cover another name. Gives where each was written. */
+export function placeNames(context, places, [width, height]) {
+  const labels = [];
   context.font = "500 12px Inter, system-ui, sans-serif";
-  for (const { name, pixel: [x, y] } of places) {
-    const right = x + 12 + context.measureText(name).width;
-    if (taken.some(([left, end, middle]) => x - 6 < end && right > left && Math.abs(y - middle) < 17)) continue;
-    taken.push([x - 6, right, y]);
+  for (const { id, name, pixel: [x, y] } of places) {
+    if (labels.length > (width * height) / PIXELS_A_NAME) break;
+    const [left, right] = [x - 6, x + 12 + context.measureText(name).width];
+    if (x < 0 || right > width || y < TOP_PIXELS || y > height) continue;
+    if (labels.some((other) => left < other.right && right > other.left && Math.abs(y - other.y) < 20)) continue;
+    labels.push({ id, left, right, y });
     dot(context, [x, y], 3, ink());
     write(context, name, x + 7, y + 4);
   }
+  return labels;
 }
 
 /** `unit` has a `symbol` and its `metres`. The world is `scale` pixels wide. */

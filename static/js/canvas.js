@@ -8,11 +8,11 @@ export const ink = () => (darkScheme.matches ? "#e6e9ed" : "#1a2029");
 export const paper = () => (darkScheme.matches ? "#1a1f26" : "#ffffff");
 
 /** Clears the canvas, and gives a context that draws in CSS pixels. */
-export function freshContext(canvas) {
-  canvas.width = canvas.clientWidth * devicePixelRatio;
-  canvas.height = canvas.clientHeight * devicePixelRatio;
+export function freshContext(canvas, ratio = devicePixelRatio) {
+  canvas.width = canvas.clientWidth * ratio;
+  canvas.height = canvas.clientHeight * ratio;
   const context = canvas.getContext("2d");
-  context.scale(devicePixelRatio, devicePixelRatio);
+  context.scale(ratio, ratio);
   context.lineJoin = context.lineCap = "round";
   return context;
 }

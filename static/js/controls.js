@@ -1,17 +1,30 @@
 // The legend, the filter, the track list and the run form: each turns input into a change of address.
 
-import { current, set } from "./address.js";
+import { HIDING, current, queryOf, set } from "./address.js";
+import { ticksOf } from "./drafts.js";
 
 const SEARCH_PAUSE_MS = 250;
 const byId = (id) => document.getElementById(id);
-const legendBoxes = () => [...document.querySelectorAll(".legend input")];
-const hide = (boxes) => set({ hide: boxes.map((box) => box.value).join(",") }, { replace: true });
+const SEARCHES = { search: (q) => ({ q, page: "" }), find: (find) => ({ find, cards: "" }) };
+const keysIn = (name) => current().get(name)?.split(",") ?? [];
+const showOnly = (keys) => set({ only: keys.join(","), hide: "" }, { replace: true });
 
-export const hiddenKeys = () => current().get("hide")?.split(",") ?? [];
+/** The clusters that the map leaves out. `text` differs whenever they do. */
+export function hiding() {
+  const [hidden, alone] = [keysIn("hide"), keysIn("only")];
+  return { text: queryOf(...HIDING), has: (key) => (alone.length ? !alone.includes(key) : hidden.includes(key)) };
+}
+
+function setShown(key, isShown) {
+  const name = current().has("only") ? "only" : "hide";
+  const others = keysIn(name).filter((each) => each !== key);
+  set({ [name]: String(isShown === (name === "only") ? [...others, key] : others) }, { replace: true });
+}
 
 export function showLegend() {
-  legendBoxes().forEach((box) => (box.checked = box.defaultChecked = !hiddenKeys().includes(box.value)));
-  byId("show-all")?.toggleAttribute("hidden", !hiddenKeys().length);
+  const hidden = hiding();
+  document.querySelectorAll(".eye").forEach((box) => (box.checked = box.defaultChecked = !hidden.has(box.value)));
+  byId("hiding")?.toggleAttribute("hidden", !hidden.text);
 }
 
 function conditions() {
@@ -19,7 +32,7 @@ function conditions() {
   return current().getAll("attribute").map((name, i) => [name, values[i]]);
 }
 
-const asParameters = (pairs) => ({ attribute: pairs.map(([name]) => name), value: pairs.map(([, value]) => value), page: "", at: "" });
+const asParameters = (pairs) => ({ attribute: pairs.map(([name]) => name), value: pairs.map(([, value]) => value), page: "", at: "", turn: "" });
 
 function applyFilter(form, map) {
   const { since, until, attribute, value, in_view: inView } = Object.fromEntries(new FormData(form));
@@ -41,22 +54,28 @@ function showSettingsThatApply(form) {
   }
 }
 
+export function foldRunForm(isFolded = byId("run-settings")?.hidden) {
+  const form = byId("run-settings");
+  if (form?.hidden && !isFolded) byId("panel").scrollTop = 0;
+  form?.toggleAttribute("hidden", isFolded);
+  byId("new-run")?.setAttribute("aria-expanded", !isFolded);
+}
+
 export function watchControls(map) {
   let typing;
   showSettingsThatApply(document.querySelector(".run-form"));
 
   document.addEventListener("change", ({ target }) => {
     showSettingsThatApply(target.closest(".run-form"));
-    if (target.closest(".legend")) hide(legendBoxes().filter((box) => !box.checked));
-    if (target.id === "all") target.form.querySelectorAll("[name=track]").forEach((box) => (box.checked = false));
-    if (target.name === "track") byId("all").checked = false;
+    if (target.matches(".eye")) setShown(target.value, target.checked);
   });
 
   document.addEventListener("input", ({ target }) => {
     if (target.closest("#filter")) byId("until")?.setCustomValidity("");
-    if (target.id !== "search") return;
+    const { id } = target;
+    if (!Object.hasOwn(SEARCHES, id)) return;
     clearTimeout(typing);
-    typing = setTimeout(() => byId("search") && set({ q: byId("search").value, page: "" }, { replace: true }), SEARCH_PAUSE_MS);
+    typing = setTimeout(() => byId(id) && set(SEARCHES[id](byId(id).value), { replace: true }), SEARCH_PAUSE_MS);
   });
 
   document.addEventListener("focusin", ({ target }) => {
@@ -66,10 +85,10 @@ export function watchControls(map) {
   document.addEventListener("click", ({ target }) => {
     if (!target.closest("#filter-form")) byId("filter-form").open = false;
     const button = target.closest("button");
-    if (button?.matches(".legend .only")) {
-      const isAlone = legendBoxes().every((box) => box.checked === (box.value === button.value));
-      hide(isAlone ? [] : legendBoxes().filter((box) => box.value !== button.value));
-    } else if (button?.dataset.attribute) {
+    if (button?.matches(".only")) showOnly(current().get("only") === button.value ? [] : [button.value]);
+    else if (button?.id === "only-ticked") showOnly(ticksOf(button.form).map(({ value }) => value));
+    else if (button?.id === "new-run") foldRunForm(!byId("run-settings").hidden);
+    else if (button?.dataset.attribute) {
       set(asParameters(conditions().filter(([name, value]) => name !== button.dataset.attribute || value !== button.value)));
     }
   });

@@ -1,30 +1,44 @@
 // A dataset's page: keeps the panel, the map, the gallery and the plot in step with the address and the server.
 
-import { ASKED, FILTER, OPENED, completeLinks, current, only, open, pairs, set, without } from "./address.js";
-import { hiddenKeys, showLegend, watchControls } from "./controls.js";
-import { say, watchEdits } from "./editing.js";
+import { ASKED, FILTER, HIDING, LISTED, OPENED, completeLinks, current, open, pairs, queryOf, set, without } from "./address.js";
+import { foldRunForm, hiding, showLegend, watchControls } from "./controls.js";
+import { restoreDrafts } from "./drafts.js";
+import { say, sending, watchEdits } from "./editing.js";
+import { watchFinder } from "./finder.js";
+import { watchKeys } from "./keys.js";
 import { RouteMap } from "./map.js";
 import { savePicture } from "./picture.js";
+import { Playback } from "./playback.js";
 import { FeaturePlot } from "./plot.js";
 import { followJobs } from "./progress.js";
-import { fetchHtml, keepingInput, parsed } from "./swapping.js";
+import { watchResizing } from "./resizing.js";
+import { fetchHtml, keepingInput, menusClosed, parsed, pause } from "./swapping.js";
+import { Timeline } from "./timeline.js";
 
 const ASK_AGAIN_MS = 400;
-const PANELS = ["view", "cluster", "lasso", "region", "track"];
-const SELECTING = ["cluster", "lasso", "region", "hide", "q"];
+const GROUPS = ["cluster", "object", "place", "lasso", "region"];
+const SELECTING = [...GROUPS, ...HIDING, "q"];
 const byId = (id) => document.getElementById(id);
-const [panel, detail, gallery] = [document.querySelector(".panel"), byId("detail"), byId("gallery")];
+const [panel, detail, gallery] = ["panel", "detail", "gallery"].map(byId);
 const map = new RouteMap(byId("map"), byId("map-status"));
 const plot = new FeaturePlot(byId("plot"));
+const timeline = new Timeline(byId("timeline"));
+const playback = new Playback(timeline, map.overlay, () => source("movements", ...SELECTING));
 
 const result = () => byId("result").dataset;
-const source = (part, ...names) => `${result().source}/${part}?${only(...FILTER, ...names)}`;
-const isOpen = (...names) => Boolean(result().by && only(...names));
-const isQueue = () => current().get("view") === "queue";
+const source = (part, ...names) => `${result().source}/${part}?${queryOf(...FILTER, ...names)}`;
+const isOpen = (...names) => Boolean(result().by && queryOf(...names));
+const view = () => current().get("view");
+const isQueue = () => view() === "queue";
+const isDetailed = () => isOpen("track", ...GROUPS) || (isOpen("view") && view() !== "data");
+const pageQuery = () => queryOf("run", "by", ...FILTER);
+const panelAddress = () => isDetailed() && source("panel", ...OPENED, ...HIDING);
 
 // What each part of the page was last drawn from, so that only the parts that differ are fetched again.
-const drawn = { page: only("run", ...FILTER) };
+const drawn = { list: queryOf(...LISTED) };
 const isStale = (part, address) => differs(part, `${result().revision} ${address}`);
+// The run that this person has started, until it is ready.
+let awaited = "";
 
 /** Whether `key` differs from the one that the part was last drawn from. Also stores the new key. */
 function differs(part, key) {
@@ -33,15 +47,24 @@ function differs(part, key) {
   return before !== key;
 }
 
+/** With its run in the address, the page stays on it whoever clusters next, and so does a link to the page. */
+function pinRun() {
+  set({ run: result().run, by: result().by }, { quietly: true });
+  drawn.page = pageQuery();
+}
+
 async function showPage() {
-  const page = parsed(await fetchHtml(`${location.pathname}?${only("run", ...FILTER)}`));
-  // If someone else's run finishes during a review, stay on the run that is being reviewed.
-  const wasReviewing = panel.classList.contains("detailed") && isOpen(...PANELS);
-  if (wasReviewing && !current().has("run") && page.getElementById("result").dataset.run !== result().run) {
-    set({ run: result().run }, { replace: true });
-    return showPage();
+  const [asked, listed] = [pageQuery(), queryOf(...LISTED)];
+  const page = parsed(await fetchHtml(`${location.pathname}?${asked}&${listed}&awaited=${awaited}`));
+  await menusClosed();
+  if (asked !== pageQuery()) return showPage();
+  if (awaited && page.getElementById("result").dataset.run === awaited) {
+    awaited = "";
+    // Someone who has opened something since is only offered the new run.
+    if (isDetailed()) return showPage();
+    set(without(HIDING), { quietly: true });
   }
-  const parts = document.querySelectorAll("[data-live]");
+  const [parts, hadRun] = [document.querySelectorAll("[data-live]"), result().run];
   // A role may have changed, and with it which parts there are.
   if (page.querySelectorAll("[data-live]").length !== parts.length) return location.reload();
   for (const old of parts) {
@@ -49,31 +72,54 @@ async function showPage() {
     keepingInput(old, () => old.replaceWith(fresh));
     htmx.process(fresh);
   }
+  restoreDrafts(byId("result"));
+  if (!hadRun !== !result().run) foldRunForm(!hadRun);
+  drawn.list = listed;
+  pinRun();
+}
+
+async function showList() {
+  if (!differs("list", queryOf(...LISTED)) || !result().run) return;
+  const html = await fetchHtml(source("cards", ...LISTED));
+  keepingInput(byId("cards"), () => (byId("cards").innerHTML = html));
+  restoreDrafts(byId("cards"));
+  // The Back button changes the address, and the list's controls have to follow.
+  for (const field of document.querySelectorAll(".list-tools :is(input, select):not(:focus)")) {
+    field.value = current().get(field.id) ?? field.options?.[0].value ?? "";
+  }
 }
 
 async function showDetail() {
-  const address = isOpen(...PANELS) && source("panel", ...OPENED, "hide");
-  if (!isStale("detail", address)) return;
+  const [address, shows] = [panelAddress(), isDetailed() ? "detail" : isOpen("view") ? "data" : "list"];
+  if (!isStale("detail", address) && shows === panel.dataset.shows) return;
   const html = address ? await fetchHtml(address) : "";
-  // In the queue, the same address shows another track after each decision.
-  const track = parsed(html).querySelector("[type=hidden][name=track]")?.value;
-  const isAnother = differs("subject", `${only("view", "cluster", "lasso", "region")} ${track}`);
-  const replace = () => (detail.innerHTML = html);
-  const wasDetailed = panel.classList.contains("detailed");
-  if (isAnother && !wasDetailed) drawn.scroll = panel.scrollTop;
-  panel.classList.toggle("detailed", Boolean(address));
+  await menusClosed();
+  const { subject, at } = parsed(html).querySelector("[data-subject]")?.dataset ?? {};
+  const isAnother = differs("subject", `${queryOf("view", ...GROUPS)} ${subject}`);
+  const [replace, showed] = [() => (detail.innerHTML = html), panel.dataset.shows];
+  if (isAnother && showed === "list") drawn.scroll = panel.scrollTop;
+  panel.dataset.shows = shows;
   if (isAnother) {
     replace();
-    panel.scrollTop = address ? 0 : drawn.scroll;
-    if (address || wasDetailed) (address ? detail : byId("result")).querySelector("h2")?.focus({ preventScroll: true });
+    panel.scrollTop = shows === "list" ? drawn.scroll : 0;
+    const heading = byId({ list: "result", data: "summary", detail: "detail" }[shows]).querySelector("h2");
+    if ((address || shows !== showed) && !document.activeElement.matches("#finder, .bars")) heading?.focus({ preventScroll: true });
   } else keepingInput(detail, replace);
-  detail.style.setProperty("--opened", detail.firstElementChild?.style.getPropertyValue("--colour") || "var(--accent)");
-  if (byId("why")?.dataset.state === "waiting") awaitExplanation(address);
+  restoreDrafts(detail, isAnother);
+  // The queue's track goes into the address, so that it stays on screen whatever teammates decide.
+  if (at && address === panelAddress()) {
+    set({ turn: subject, at: +at || "" }, { quietly: true });
+    isStale("detail", panelAddress());
+  }
+  const colour = detail.firstElementChild?.style.getPropertyValue("--colour") || "var(--accent)";
+  detail.style.setProperty("--opened", colour);
+  timeline.element.style.setProperty("--opened", isOpen("cluster") ? colour : "var(--accent)");
+  if (byId("why")?.dataset.state === "waiting") awaitExplanation(panelAddress());
 }
 
 /** Changes only the parts that the worker's answer fills in, so that an open menu stays open. */
 async function awaitExplanation(address, waiting = byId("why")) {
-  await new Promise((resolve) => setTimeout(resolve, ASK_AGAIN_MS));
+  await pause(ASK_AGAIN_MS);
   const fresh = waiting.isConnected && parsed(await fetchHtml(address).catch(() => ""));
   if (!waiting.isConnected) return;
   if (fresh.getElementById("why")?.dataset.track !== waiting.dataset.track || fresh.getElementById("why").dataset.state === "waiting") {
@@ -84,8 +130,8 @@ async function awaitExplanation(address, waiting = byId("why")) {
 
 async function showHighlight() {
   const isTrack = isOpen("track") || isQueue();
-  const isGroup = isOpen("cluster", "lasso", "region") || ["changes", "events", "periods"].includes(current().get("view"));
-  const address = (isTrack || isGroup) && source("highlight", ...SELECTING, "track", "view", "at", ...ASKED);
+  const isGroup = isOpen(...GROUPS) || ["changes", "events", "periods"].includes(view());
+  const address = (isTrack || isGroup) && source("highlight", ...SELECTING, "track", "view", "at", "turn", ...ASKED);
   if (!isStale("highlight", address)) return;
   const fetched = address && JSON.parse(await fetchHtml(address));
   const routes = fetched?.bounds ? fetched : null;
@@ -93,13 +139,13 @@ async function showHighlight() {
   plot.update({ selected: routes?.selected.length ? new Set(routes.selected) : null });
   drawn.track = isTrack && routes?.selected[0];
   // What was just picked on the map is in view already.
-  const isAnother = differs("revealed", `${only("cluster", "region")} ${drawn.track} ${isGroup && only("view", "at")}`);
+  const isAnother = differs("revealed", `${queryOf("cluster", "object", "place", "region")} ${drawn.track} ${isGroup && queryOf("view", "at")}`);
   if (isAnother && routes && !isOpen("lasso") && drawn.track !== drawn.clicked) map.reveal(routes.bounds);
 }
 
 async function showGallery() {
   gallery.hidden = result().by !== "shape" || current().get("stage") === "map";
-  const address = !gallery.hidden && source("gallery", ...SELECTING, ...(isQueue() ? ["view", "at", "track"] : []));
+  const address = !gallery.hidden && source("gallery", ...SELECTING, ...(isQueue() ? ["view", "at", "turn", "track"] : []));
   if (isStale("gallery", address) && address) {
     gallery.innerHTML = await fetchHtml(address);
     if (differs("figures", address)) gallery.scrollTop = 0;
@@ -110,30 +156,40 @@ function showStage() {
   const plotAddress = isOpen("plot") && source("plot");
   byId("plot").hidden = !plotAddress;
   if (isStale("plot", plotAddress)) plot.show(plotAddress);
-  plot.update({ hidden: new Set(hiddenKeys()), ring: pairs("region") });
+  plot.update({ hidden: hiding(), ring: pairs("region") });
   const [[west, south], [east, north]] = pairs("area") ?? [[], []];
   const area = west === undefined ? null : [[west, south], [east, south], [east, north], [west, north]];
   map.overlay.update({ rings: [pairs("lasso"), area].filter(Boolean), gate: pairs("gate"), unit: { ...byId("summary").dataset } });
-  map.setHidden(hiddenKeys());
-  // Behind the gallery the map is not drawn, until a picture of it may be wanted.
-  const isWanted = gallery.hidden || current().get("view") === "export";
+  map.setHidden(hiding());
   // In the queue the routes are faded out, and redrawing them after each decision would hold up the next key.
   const canWait = isQueue() && drawn.fitted === source("routes");
-  if (isWanted && !canWait && isStale("map", source("routes"))) {
-    // Keep the view after a correction, and with an area filter, which was chosen from the current view.
-    const isCorrection = !differs("fitted", source("routes")) && Boolean(result().by);
-    map.show(source("routes"), isCorrection || current().has("area"));
+  if (gallery.hidden && !canWait && isStale("map", source("routes"))) {
+    drawn.fitted = source("routes");
+    // The view stays through corrections and a change of period, and with an area filter, which was chosen from it.
+    const isSame = !differs("framed", `${result().source} ${queryOf("attribute", "value", "area")}`) && Boolean(result().by);
+    map.show(source("routes"), isSame || current().has("area"));
   }
 }
 
+async function showTimeline() {
+  // The bars go on past the period, so that it can be moved.
+  const address = result().run && `${result().source}/timeline?${queryOf("area", "attribute", "value", ...SELECTING)}`;
+  timeline.showPeriod();
+  const canWait = isQueue() && drawn.timeline?.endsWith(address);
+  if (!canWait && isStale("timeline", address)) await timeline.show(address).catch(() => delete drawn.timeline);
+  if (differs("played", source("movements", ...SELECTING, "track", "view"))) playback.refresh();
+}
+
 function showControls() {
-  const tab = `nav-${byId("traffic-table") ? "table" : (current().get("view") ?? "clusters")}`;
+  const tab = `nav-${byId("traffic-table") ? "table" : (view() ?? "clusters")}`;
   document.querySelectorAll("#review-nav a").forEach((link) => (link.ariaCurrent = link.id === tab ? "page" : null));
   gallery.querySelectorAll(".figures a").forEach((link) => (link.ariaCurrent = link.dataset.set === `track=${drawn.track}` || null));
   const { drawsGate } = map.overlay;
   const pressed = { "show-figures": !gallery.hidden, "show-map": gallery.hidden, "show-plot": isOpen("plot"), lasso: isLassoing() && !drawsGate, "draw-gate": isLassoing() && drawsGate };
   Object.entries(pressed).forEach(([id, state]) => byId(id)?.setAttribute("aria-pressed", state));
   byId("lasso")?.toggleAttribute("hidden", !gallery.hidden);
+  byId("play").disabled = !gallery.hidden;
+  foldRunForm();
   showLegend();
   completeLinks();
 }
@@ -146,14 +202,17 @@ function catchUp(hasChanged = () => false) {
   detail.ariaBusy = ++waiting > 0;
   return (catchingUp = catchingUp.then(async () => {
     try {
-      if (differs("page", only("run", ...FILTER)) || hasChanged()) await showPage();
-      const parts = [showGallery(), showDetail()];
+      if (drawn.page !== pageQuery() || hasChanged()) await showPage();
+      // The panel picks the queue's next track, and the other parts follow it.
+      if (isQueue() && !isOpen("turn", "track")) await showDetail();
+      const parts = [showGallery(), showDetail(), showList()];
       showStage();
+      showTimeline();
       await Promise.all([...parts, showHighlight()]);
       showControls();
     } catch (error) {
       console.error(error);
-      ["page", "detail", "highlight", "gallery"].forEach((part) => delete drawn[part]);
+      ["page", "list", "detail", "highlight", "gallery"].forEach((part) => delete drawn[part]);
       say("refused", "The page could not be brought up to date. Check that Trajsite is running, then reload.");
     }
     detail.ariaBusy = --waiting > 0;
@@ -171,6 +230,7 @@ function setLassoing(state, drawsGate = false) {
 const asParameter = (ring) => ring.flat().map((number) => +number.toFixed(5)).join(",");
 
 map.addEventListener("track", ({ detail: track }) => result().by && set({ track: (drawn.clicked = track) }));
+map.addEventListener("place", ({ detail: place }) => open({ place }));
 plot.addEventListener("track", ({ detail: track }) => set({ track }));
 plot.addEventListener("lasso", ({ detail: ring }) => ring.length > 2 && open({ region: asParameter(ring) }));
 map.addEventListener("lasso", ({ detail: ring }) => {
@@ -182,14 +242,24 @@ map.addEventListener("gate", ({ detail: ends }) => {
   open({ view: "line", gate: asParameter(ends) });
 });
 
+async function takePicture(button) {
+  const texts = (selector) => [...document.querySelectorAll(selector)].map((element) => element.textContent.trim());
+  const [opened, chips] = [map.overlay.highlighted ? texts("#detail h2").slice(0, 1) : [], texts(".chip")];
+  const limits = [chips.length && `Filtered: ${chips.join("; ")}.`, hiding().text && "Some clusters are hidden."].filter(Boolean);
+  const heading = [...opened, ...texts("#result h2"), texts("#run-strip .row p")[0].replace(` by ${result().by}`, "")].join(" · ");
+  button.disabled = true;
+  await savePicture(map, gallery, texts("h1")[0], [heading, limits.join(" ")].filter(Boolean)).catch((error) => {
+    console.error(error);
+    say("refused", "The picture could not be made. It needs a map that has been drawn.");
+  });
+  button.disabled = false;
+}
+
 document.addEventListener("click", ({ target }) => {
   if (target.id === "lasso") setLassoing(!isLassoing());
   if (target.id === "draw-gate") setLassoing(!isLassoing(), true);
   if (target.id === "show-plot") set({ plot: isOpen("plot") ? "" : 1 }, { replace: true });
-  if (target.id === "save-picture") {
-    const texts = (selector) => [...document.querySelectorAll(selector)].map((element) => element.textContent);
-    savePicture(map, texts("h1")[0], texts("#result h2, .chip"));
-  }
+  if (target.matches(".save-picture")) takePicture(target);
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || !isLassoing()) return;
@@ -197,14 +267,23 @@ document.addEventListener("keydown", (event) => {
   event.stopImmediatePropagation();
   setLassoing(false);
 });
-document.addEventListener("run-started", () => {
+document.addEventListener("run-started", ({ detail: { run } }) => {
+  awaited = run;
   // Left ticked, "afresh" would make the next run discard the corrections made until then.
   document.querySelector("[name=afresh]").checked = false;
-  set(without(["run", "hide", ...FILTER]), { replace: true });
+  foldRunForm(Boolean(result().run));
+  if (queryOf(...OPENED)) open({});
+  // A quick run may be ready before this answer came.
+  catchUp(() => true);
 });
 addEventListener("moved", () => catchUp());
 
+pinRun();
+restoreDrafts(byId("result"));
 watchControls(map);
-watchEdits(() => catchUp(() => true), () => waiting > 0);
+watchResizing(byId("resizer"), panel);
+watchFinder(byId("finder"), byId("hits"), () => result().source);
+watchEdits(() => catchUp(() => true));
+watchKeys(() => sending ?? (waiting ? catchingUp : null));
 catchUp();
 followJobs(byId("jobs"), byId("offline"), (revision) => revision !== result().revision && catchUp(() => revision !== result().revision));

@@ -1,6 +1,7 @@
-// Submits the review's forms, shows the outcome, and binds each data-key control to its keyboard shortcut.
+// Submits the review's forms, and shows the outcome.
 
-import { open } from "./address.js";
+import { current, open, set } from "./address.js";
+import { dropDraft, rebaseDraft, ticksOf } from "./drafts.js";
 import { isChanged, parsed } from "./swapping.js";
 
 const SHOWN_MS = { done: 4000, refused: 12000 };
@@ -16,7 +17,7 @@ export function say(kind, message) {
   fading = setTimeout(show, SHOWN_MS[kind]);
 }
 
-function fold(details) {
+export function fold(details) {
   details.open = false;
   details.querySelector("summary").focus();
 }
@@ -27,62 +28,47 @@ function fieldsOf(form, button) {
   if (form.dataset.edit === "changed") {
     [...form.elements].filter((field) => field.id && !isChanged(field)).forEach((field) => body.delete(field.name));
   }
+  const ticks = form.dataset.draft ? ticksOf(form) : [];
+  ticks.forEach(({ name }) => body.delete(name));
+  ticks.forEach(({ name, value }) => body.append(name, value));
   if (button?.name) body.set(button.name, button.value);
   return body;
 }
 
-/** `catchUp` brings the page up to date. No edit or key is taken until it has, so none acts on an old page. */
-export function watchEdits(catchUp, isCatchingUp) {
-  let sending = false;
+/** The edit that is on its way, until the page has caught up with it. */
+export let sending = null;
 
+/** `catchUp` brings the page up to date. */
+export function watchEdits(catchUp) {
   async function send(form, button) {
-    const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
+    const [address, at] = [button?.getAttribute("formaction") ?? form.getAttribute("action"), current().get("at")];
     const response = await fetch(address, { method: "POST", headers, body: fieldsOf(form, button) });
     // A teammate's edit may have replaced the form meanwhile.
-    const present = () => document.getElementById(form.getAttribute("id")) ?? form;
+    const present = () => [...document.forms].find((each) => each.dataset.draft && each.dataset.draft === form.dataset.draft) ?? form;
     if (response.ok && !response.redirected) {
       const answer = await response.json();
       present().reset();
-      if (form.dataset.edit === "changed") fold(present().closest("details"));
+      // A form that has left the page sends no event for its draft to hear.
+      if (form.dataset.draft) dropDraft(form);
+      if (form.dataset.edit === "changed" && present().closest("details")) fold(present().closest("details"));
       say("done", answer.message);
+      // Only one's own decision takes the queue on to another track.
+      if ("advances" in form.dataset && current().has("turn") && !current().has("track")) set({ turn: "", at }, { quietly: true });
       if ("open" in answer) open({ cluster: answer.open });
       return catchUp();
     }
     say("refused", [403, 422, 507].includes(response.status) ? parsed(await response.text()).body.textContent : FAILED);
     await catchUp();
-    // The user has now been told, so sending the same text again is meant to overwrite.
-    const { seen } = present().elements;
-    if (seen) seen.value = seen.dataset.latest;
+    rebaseDraft(present());
   }
 
-  document.addEventListener("submit", async (event) => {
+  document.addEventListener("submit", (event) => {
     if (!("edit" in event.target.dataset)) return;
     event.preventDefault();
     if (sending) return;
-    sending = true;
     document.body.ariaBusy = true;
-    await send(event.target, event.submitter).catch(() => say("refused", FAILED));
-    sending = false;
-    document.body.ariaBusy = null;
-  });
-
-  document.addEventListener("keydown", (event) => {
-    const { target, ctrlKey, metaKey, shiftKey, altKey, repeat } = event;
-    if (event.key === "Enter" && target.id === "move-into") {
-      event.preventDefault();
-      return document.getElementById("move").click();
-    }
-    const filter = document.querySelector("#filter-form[open]");
-    if (event.key === "Escape" && filter) return fold(filter);
-    if (target.matches("textarea, select, input:not([type=checkbox], [type=radio])")) return event.key === "Escape" && target.blur();
-    let key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-    if (altKey || ((ctrlKey || metaKey) && !"zy".includes(key))) return;
-    if (key === "z" && shiftKey) key = "y";
-    const control = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
-    if (!control) return;
-    event.preventDefault();
-    if (sending || isCatchingUp() || (repeat && control.form)) return;
-    if (control.matches("select")) control.focus();
-    else control.click();
+    sending = send(event.target, event.submitter)
+      .catch(() => say("refused", FAILED))
+      .finally(() => (sending = document.body.ariaBusy = null));
   });
 }

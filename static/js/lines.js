@@ -5,7 +5,7 @@ export const toY = (lat) => 0.5 - Math.asinh(Math.tan((Math.max(-85, Math.min(85
 export const toLon = (x) => (x - 0.5) * 360;
 export const toLat = (y) => (Math.atan(Math.sinh((0.5 - y) * 2 * Math.PI)) * 180) / Math.PI;
 
-const floats = ({ bdata }) => new Float32Array(Uint8Array.from(atob(bdata), (letter) => letter.charCodeAt(0)).buffer);
+export const floats = ({ bdata }) => new Float32Array(Uint8Array.from(atob(bdata), (letter) => letter.charCodeAt(0)).buffer);
 
 /** The server's traces, as one line a track. */
 export function linesOf(traces) {

@@ -1,21 +1,28 @@
-// Draws routes with Plotly, fitted to the data. It sends the events "track" and "lasso".
+// Draws routes with Plotly, fitted to the data. It sends the events "track", "place", "lasso" and "gate".
 
 import { basemapStyle, giveUpTiles } from "./basemap.js";
 import { darkScheme } from "./canvas.js";
 import { linesOf, toLat, toLon, toX, toY } from "./lines.js";
 import { Overlay, WORLD_PIXELS } from "./overlay.js";
+import { pause } from "./swapping.js";
 
 const WORLD = [-160, -55, 160, 70];
 const TILE_PATIENCE_MS = 15000;
 const SETTLE_MS = 350;
 const PADDING = 0.88;
+// Each trace costs Plotly time, so it gets only the busiest clusters. The overlay draws the minor ones.
+const MOST_TRACES = 24;
+const MOST_MINOR_TRACKS = 300;
+const CROWDED_TRACES = 10;
+// Zooming in by this much brings out the single tracks.
+const DETAIL_ZOOM = 1.5;
 
-function fitted([west, south, east, north], { clientWidth, clientHeight }) {
+function fitted([west, south, east, north], { clientWidth, clientHeight }, share = PADDING) {
   const [top, bottom] = [toY(north), toY(south)];
   const scale = Math.min((clientWidth * 360) / (east - west), clientHeight / (bottom - top));
   return {
     center: { lon: (west + east) / 2, lat: toLat((bottom + top) / 2) },
-    zoom: Math.max(0, Math.min(16, Math.log2((PADDING * scale) / WORLD_PIXELS))),
+    zoom: Math.max(0, Math.min(16, Math.log2((share * scale) / WORLD_PIXELS))),
   };
 }
 
@@ -25,7 +32,7 @@ function isNear(one, other) {
 }
 
 // Plotly interprets HTML in labels, so it gets no user text; the overlay shows the tooltips instead.
-function plotlyTrace({ colour, role, lon, lat, count }) {
+function plotlyTrace({ colour, role, lon, lat, count }, isOverview) {
   return {
     type: "scattermap",
     mode: "lines",
@@ -33,13 +40,14 @@ function plotlyTrace({ colour, role, lon, lat, count }) {
     lat,
     line: { color: colour, width: role === "outliers" ? 1 : 1.3 },
     // The more routes lie on each other, the fainter each can be.
-    opacity: Math.max(0.25, Math.min(0.75, 4 / Math.sqrt(count))),
+    opacity: Math.max(0.25, Math.min(0.75, 4 / Math.sqrt(count))) * (isOverview ? 0.5 : 1),
     hoverinfo: "skip",
   };
 }
 
 export class RouteMap extends EventTarget {
   requests = 0;
+  minor = new Set();
   drawing = new Promise((resolve) => (window.Plotly ? resolve() : document.getElementById("plotly").addEventListener("load", resolve)));
 
   constructor(element, status) {
@@ -111,12 +119,12 @@ export class RouteMap extends EventTarget {
 
   fillIn() {
     // Drawing also fires "moveend", with unchanged bounds; ignore that.
-    if (!this.fills || String(this.bounds) === this.filled) return;
+    if (String(this.bounds) === this.filled) return;
     this.filled = String(this.bounds);
     clearTimeout(this.settling);
     this.settling = setTimeout(() => this.inTurn(async () => {
       const routes = await this.inView();
-      if (routes !== this.routes) await this.draw(routes);
+      if (routes !== this.routes || this.isOverview !== this.isOverviewAt(this.view)) await this.draw(routes);
     }), SETTLE_MS);
   }
 
@@ -124,9 +132,9 @@ export class RouteMap extends EventTarget {
     this.inTurn(() => this.routes && this.draw(this.routes));
   }
 
-  setHidden(keys) {
-    if (String(keys) === String([...this.overlay.hidden])) return;
-    this.overlay.update({ hidden: new Set(keys) });
+  setHidden(hidden) {
+    if (hidden.text === this.overlay.hidden.text) return;
+    this.overlay.update({ hidden });
     this.redraw();
   }
 
@@ -177,16 +185,41 @@ export class RouteMap extends EventTarget {
 
   /** Whether zooming in can fetch more routes. Only endpoints that send track keys support that. */
   get fills() {
-    return this.whole.traces.some((trace) => trace.tracks.length);
+    return Boolean(this.address) && this.whole.traces.some((trace) => trace.tracks.length);
+  }
+
+  get shownTraces() {
+    return this.routes.traces.filter((trace) => trace.role !== "representative" && !this.overlay.hidden.has(trace.key));
+  }
+
+  /** Whether so many clusters are in sight that their single tracks should stay in the background. */
+  isOverviewAt({ zoom }) {
+    return this.shownTraces.length > CROWDED_TRACES && zoom < this.home.zoom + DETAIL_ZOOM;
+  }
+
+  /** Draws what another map shows, fitted to this one's size, and waits for its tiles. */
+  copy(source, ratio) {
+    const { hidden, highlighted, corridors, rings, gate, unit } = source.overlay;
+    return this.inTurn(async () => {
+      this.whole = source.whole;
+      this.home = fitted(this.whole.bounds ?? WORLD, this.element);
+      this.landView = isNear(source.home, source.view) ? this.home : fitted(source.bounds, this.element, 1);
+      this.overlay.update({ hidden, highlighted, corridors, rings, gate, unit, ratio });
+      await this.draw(source.routes, this.landView);
+      this.inner.setPixelRatio(ratio);
+      await Promise.race([this.inner.once("idle"), pause(TILE_PATIENCE_MS)]);
+    });
   }
 
   async plot(view) {
     const style = await basemapStyle(this.landView, darkScheme.matches);
-    const data = this.routes.traces
-      .filter((trace) => trace.role !== "representative")
-      .map((trace) => ({ ...plotlyTrace(trace), visible: !this.overlay.hidden.has(trace.key) }));
+    const ranked = this.shownTraces.filter((trace) => trace.role === "routes").sort((one, other) => other.weight - one.weight);
+    this.minor = new Set(ranked.slice(MOST_TRACES));
+    this.isOverview = this.isOverviewAt(view ?? this.view);
+    this.showsMinor = !this.isOverview || [...this.minor].reduce((sum, trace) => sum + trace.count, 0) <= MOST_MINOR_TRACKS;
+    const data = this.shownTraces.filter((trace) => !this.minor.has(trace)).map((trace) => plotlyTrace(trace, this.isOverview));
     // Many edits, such as renaming, change nothing that Plotly draws.
-    const content = [style.id, ...data.flatMap(({ lon, lat, line, visible }) => [lon.bdata, lat.bdata, line.color, visible])].join();
+    const content = [style.id, ...data.flatMap(({ lon, lat, line, opacity }) => [lon.bdata, lat.bdata, line.color, opacity])].join();
     if (!view && content === this.plotted) return;
     this.plotted = content;
     const layout = {
@@ -212,8 +245,9 @@ export class RouteMap extends EventTarget {
     inner.on("move", () => this.overlay.update());
     inner.on("moveend", () => this.fillIn());
     inner.on("click", ({ originalEvent }) => {
-      const line = this.overlay.lineAt(originalEvent);
-      if (line) this.tell("track", line.id);
+      const [label, line] = [this.overlay.labelAt(originalEvent), this.overlay.lineAt(originalEvent)];
+      if (label) this.tell("place", label.id);
+      else if (line) this.tell("track", line.id);
     });
   }
 

@@ -2,18 +2,22 @@
 // Having Plotly draw these would take a second or more each time without a GPU.
 
 import { dot, placeNames, scaleBar } from "./annotations.js";
-import { darkScheme, freshContext, ink, outline, paper, tellTrack, watchLasso } from "./canvas.js";
+import { darkScheme, freshContext, ink, outline, tellTrack, watchLasso } from "./canvas.js";
 import { linesOf, nearestLine, toLat, toLon, toX, toY } from "./lines.js";
+import { Pen } from "./pen.js";
 
 export const WORLD_PIXELS = 512;
 const REACH_PIXELS = 7;
-const ARROW_EVERY_PIXELS = 170;
-const MOST_ARROWS = 40;
+const MAIN_ROUTES = 24;
 
 export class Overlay {
   lines = [];
   highlighted = null;
-  hidden = new Set();
+  hidden = { text: "", has: () => false };
+  // The stretches that tracks have just covered, while they are being played.
+  movers = null;
+  // Where the places' names were last written.
+  labels = [];
   // Polygons of longitudes and latitudes: the lasso and the filter's area.
   rings = [];
   corridors = [];
@@ -27,7 +31,7 @@ export class Overlay {
     this.canvas = Object.assign(document.createElement("canvas"), { className: "map-overlay" });
     const { element } = map;
     element.after(this.canvas);
-    element.addEventListener("pointermove", (event) => this.hover(event.buttons ? null : this.lineAt(event), event));
+    element.addEventListener("pointermove", (event) => this.hover(event.buttons || this.labelAt(event) ? null : this.lineAt(event), event));
     element.addEventListener("pointerleave", () => this.hover(null));
     const drawn = (ring) => (this.drawsGate ? [ring[0], ring.at(-1)] : ring);
     watchLasso(this.canvas, {
@@ -67,11 +71,18 @@ export class Overlay {
   }
 
   get shown() {
-    return this.lines.filter((line) => !this.hidden.has(line.group.key));
+    const { minor, showsMinor } = this.map;
+    return this.lines.filter(({ group }) => !this.hidden.has(group.key) && (showsMinor || !minor.has(group)));
+  }
+
+  labelAt({ clientX, clientY }) {
+    const box = this.canvas.getBoundingClientRect();
+    const [x, y] = [clientX - box.left, clientY - box.top];
+    return this.labels.find((label) => x > label.left && x < label.right && Math.abs(y - label.y) < 8);
   }
 
   lineAt({ clientX, clientY }) {
-    if (!this.map.view) return null;
+    if (!this.map.view || this.movers) return null;
     const box = this.canvas.getBoundingClientRect();
     const find = (lines) => nearestLine(lines, this.place([clientX - box.left, clientY - box.top]), REACH_PIXELS / this.lens.scale);
     const line = find(this.highlighted ?? []) ?? find(this.shown);
@@ -80,90 +91,86 @@ export class Overlay {
 
   hover(line, event) {
     tellTrack(line, event);
-    this.map.element.classList.toggle("pointing", Boolean(line));
+    this.map.element.classList.toggle("pointing", Boolean(line || (event && this.labelAt(event))));
     if (line !== this.hovered) this.update({ hovered: line });
   }
 
   paint() {
     this.frame = null;
-    const context = freshContext(this.canvas);
+    const context = freshContext(this.canvas, this.ratio);
     if (!this.map.view) return;
-    const lens = this.lens;
-    const pixelsOf = (places) => this.pixels({ xs: places.map(([lon]) => toX(lon)), ys: places.map(([, lat]) => toY(lat)) }, lens);
-    const stroke = (line, colour, width) => {
-      context.beginPath();
-      this.pixels(line, lens).forEach(([x, y]) => context.lineTo(x, y));
-      Object.assign(context, { strokeStyle: colour, lineWidth: width });
-      context.stroke();
-    };
-    const bold = (line, colour, width) => {
-      stroke(line, paper(), width + 2.5);
-      stroke(line, colour, width);
-      if (width > 2) arrows(context, this.pixels(line, lens), colour);
-    };
-    const weighted = (line) => bold(line, line.group.colour, 1 + 5 * Math.sqrt(line.group.weight ?? 0.25));
-    if (this.highlighted) {
+    const { lens, canvas } = this;
+    const pen = new Pen(context, (line) => this.pixels(line, lens));
+    if (this.movers || this.highlighted) {
       context.fillStyle = darkScheme.matches ? "#14181dc0" : "#f5f6f8c0";
-      context.fillRect(0, 0, this.canvas.clientWidth, this.canvas.clientHeight);
-      const faint = Math.max(0.3, Math.min(0.9, 4 / Math.sqrt(this.highlighted.length))) / (this.corridors.length ? 3 : 1);
-      const eventColour = getComputedStyle(this.canvas).getPropertyValue("--event");
-      for (const line of this.highlighted) {
-        const { role, colour } = line.group;
-        context.globalAlpha = role === "routes" || role === "outliers" ? faint : 1;
-        if (role === "opened") bold(line, ink(), 2.5);
-        else if (role === "event") stroke(line, eventColour, this.corridors.length ? 4.5 : 1.8);
-        else if (role !== "representative") stroke(line, colour, 1.4);
-        else if (!this.corridors.length) weighted(line);
-      }
-      context.globalAlpha = 1;
-      for (const { colour, rings } of this.corridors) {
-        const path = (places) => `M${pixelsOf(places).join("L")}`;
-        Object.assign(context, { fillStyle: `${colour}30`, strokeStyle: ink(), lineWidth: 1 });
-        const area = new Path2D(rings.map(path).join(""));
-        context.fill(area, "evenodd");
-        context.stroke(area);
-      }
-      // A halt has no length to draw.
-      this.highlighted.filter((line) => line.group.role === "event").forEach((line) => dot(context, this.pixels(line, lens)[0], 3.5, eventColour));
-      if (!this.highlighted.some((line) => line.group.role === "opened")) {
-        this.corridors.forEach(({ colour, centre }) => bold({ xs: centre.map(([lon]) => toX(lon)), ys: centre.map(([, lat]) => toY(lat)) }, colour, 3));
-      }
-    } else {
-      this.shown.filter((line) => line.group.role === "representative").forEach(weighted);
+      context.fillRect(0, 0, canvas.clientWidth, canvas.clientHeight);
     }
-    if (this.hovered) bold(this.hovered, ink(), 2.2);
+    if (this.movers) this.paintMovers(pen);
+    else if (this.highlighted) this.paintHighlight(pen);
+    else this.paintRoutes(pen);
+    if (this.hovered) pen.bold(this.hovered, ink(), 2.2);
     const { outline: edges = [], places = [] } = this.map.whole ?? {};
-    [...this.rings, ...edges].forEach((ring) => outline(context, pixelsOf(ring)));
+    [...this.rings, ...edges].forEach((ring) => outline(context, pen.pixels(lineThrough(ring))));
     if (this.gate) {
-      const ends = pixelsOf(this.gate);
-      Object.assign(context, { strokeStyle: ink(), lineWidth: 3 }).stroke(new Path2D(`M${ends.join("L")}`));
-      ends.forEach((end) => dot(context, end, 5, ink()));
+      pen.stroke(lineThrough(this.gate), ink(), 3);
+      pen.pixels(lineThrough(this.gate)).forEach((end) => dot(context, end, 5, ink()));
     }
-    placeNames(context, places.map(({ name, lon, lat }) => ({ name, pixel: pixelsOf([[lon, lat]])[0] })));
-    scaleBar(context, this.unit, lens.scale, toLat(lens.y), [this.canvas.clientWidth - 16, 30]);
+    const placed = places.map((place) => ({ ...place, pixel: pen.pixels(lineThrough([[place.lon, place.lat]]))[0] }));
+    this.labels = placeNames(context, placed, [canvas.clientWidth, canvas.clientHeight]);
+    scaleBar(context, this.unit, lens.scale, toLat(lens.y), [canvas.clientWidth - 16, 30]);
     if (this.drawing) outline(context, this.drawing);
+  }
+
+  /** The representatives that reach into the view, the busiest first. */
+  get routesInView() {
+    const { lens, canvas } = this;
+    const isInView = (line) => {
+      const pixels = this.pixels(line, lens);
+      const spans = (axis, size) => pixels.some((pixel) => pixel[axis] > 0) && pixels.some((pixel) => pixel[axis] < size);
+      return spans(0, canvas.clientWidth) && spans(1, canvas.clientHeight);
+    };
+    return this.shown.filter((line) => line.group.role === "representative" && isInView(line)).sort((one, other) => other.group.weight - one.group.weight);
+  }
+
+  /** The busiest routes in view are bold and the others thin, so zooming in brings out the quieter ones. */
+  paintRoutes(pen) {
+    const routes = this.routesInView;
+    pen.context.globalAlpha = 0.25;
+    this.shown.filter((line) => this.map.minor.has(line.group)).forEach((line) => pen.stroke(line, line.group.colour, 1));
+    pen.context.globalAlpha = 0.75;
+    routes.slice(MAIN_ROUTES).reverse().forEach((line) => pen.stroke(line, line.group.colour, 1.2));
+    pen.context.globalAlpha = 1;
+    routes.slice(0, MAIN_ROUTES).reverse().forEach((line) => pen.weighted(line, routes[0].group.weight));
+  }
+
+  paintHighlight(pen) {
+    const [{ context }, { highlighted, corridors }] = [pen, this];
+    const faint = Math.max(0.3, Math.min(0.9, 4 / Math.sqrt(highlighted.length))) / (corridors.length ? 3 : 1);
+    const eventColour = getComputedStyle(this.canvas).getPropertyValue("--event");
+    for (const line of highlighted) {
+      const { role, colour } = line.group;
+      context.globalAlpha = role === "routes" || role === "outliers" ? faint : 1;
+      if (role === "opened") pen.bold(line, ink(), 2.5);
+      else if (role === "event") pen.stroke(line, eventColour, corridors.length ? 4.5 : 1.8);
+      else if (role !== "representative") pen.stroke(line, colour, 1.4);
+      else if (!corridors.length) pen.weighted(line, 1);
+    }
+    context.globalAlpha = 1;
+    for (const { colour, rings } of corridors) {
+      const area = new Path2D(rings.map((ring) => `M${pen.pixels(lineThrough(ring)).join("L")}`).join(""));
+      Object.assign(context, { fillStyle: `${colour}30`, strokeStyle: ink(), lineWidth: 1 });
+      context.fill(area, "evenodd");
+      context.stroke(area);
+    }
+    // A halt has no length to draw.
+    highlighted.filter((line) => line.group.role === "event").forEach((line) => dot(context, pen.pixels(line)[0], 3.5, eventColour));
+    if (!highlighted.some((line) => line.group.role === "opened")) corridors.forEach(({ colour, centre }) => pen.bold(lineThrough(centre), colour, 3));
+  }
+
+  paintMovers(pen) {
+    this.movers.forEach((mover) => pen.stroke(mover, `${mover.colour}b0`, 2.2));
+    this.movers.filter((mover) => mover.isUnderWay).forEach((mover) => dot(pen.context, pen.pixels(mover).at(-1), 3.8, mover.colour));
   }
 }
 
-/** Arrowheads at even steps along a line, and at least one. */
-function arrows(context, points, colour) {
-  const legs = points.slice(1).map(([x, y], i) => [x - points[i][0], y - points[i][1]]);
-  const length = legs.reduce((sum, leg) => sum + Math.hypot(...leg), 0);
-  const step = length / Math.min(Math.ceil(length / ARROW_EVERY_PIXELS), MOST_ARROWS);
-  // Off the middle, so that the arrows of a route and of its return do not cover each other.
-  let ahead = step * 0.7;
-  legs.forEach(([dx, dy], i) => {
-    const leg = Math.hypot(dx, dy);
-    for (; ahead < leg; ahead += step) {
-      context.save();
-      context.translate(points[i][0] + (dx * ahead) / leg, points[i][1] + (dy * ahead) / leg);
-      context.rotate(Math.atan2(dy, dx));
-      const head = new Path2D("M8,0 L-6,6.5 L-3,0 L-6,-6.5 Z");
-      Object.assign(context, { fillStyle: colour, strokeStyle: paper(), lineWidth: 2 });
-      context.stroke(head);
-      context.fill(head);
-      context.restore();
-    }
-    ahead -= leg;
-  });
-}
+const lineThrough = (places) => ({ xs: places.map(([lon]) => toX(lon)), ys: places.map(([, lat]) => toY(lat)) });

@@ -12,7 +12,7 @@ const MESSAGES = {
 };
 
 export class FeaturePlot extends EventTarget {
-  hidden = new Set();
+  hidden = { has: () => false };
   selected = null;
 
   constructor(figure) {

@@ -15,16 +15,19 @@ export function keepingInput(container, replace) {
   const twin = (id) => document.getElementById(id);
   sections.forEach(([id, open]) => twin(id)?.toggleAttribute("open", open));
   for (const field of changed) {
-    const fresh = twin(field.id);
-    if (!fresh) continue;
-    Object.assign(fresh, { value: field.value, checked: field.checked });
-    // Keep the revision that the text was typed against, so that the server can refuse a stale edit.
-    if (field.form?.dataset.edit === "changed") fresh.form.elements.seen.value = field.form.elements.seen.value;
+    if (twin(field.id)) Object.assign(twin(field.id), { value: field.value, checked: field.checked });
   }
   const fresh = focused && twin(focused.id);
   fresh?.focus({ preventScroll: true });
   if (Number.isInteger(selectionStart)) fresh?.setSelectionRange(selectionStart, selectionEnd);
 }
+
+/** Replacing a menu would close it, so an update waits for the user's choice. */
+export async function menusClosed() {
+  while (CSS.supports("selector(:open)") && document.querySelector("select:open")) await pause(100);
+}
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** A page or a fragment. Once the session has ended or the run is gone, the page starts afresh. */
 export async function fetchHtml(address) {

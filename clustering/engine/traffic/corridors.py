@@ -145,9 +145,14 @@ def _as_line(vectors: Array) -> Array:
     return np.column_stack([np.unwrap(lon, period=360), lat])
 
 
-def outline_of(representative: Array, corridor: Corridor | None) -> tuple[Array, Any]:
-    """A cluster's centreline and polygon. With no corridor, its representative's line stands for it."""
+def centreline_of(representative: Array, corridor: Corridor | None) -> Array:
+    """With no corridor, a cluster's representative stands for it."""
     if corridor:
-        return corridor.centre, corridor.polygon()
+        return corridor.centre
     line = np.column_stack([np.unwrap(representative[:, 0], period=360), representative[:, 1]])
-    return line.repeat(2 if len(line) < 2 else 1, axis=0), None
+    return line.repeat(2 if len(line) < 2 else 1, axis=0)
+
+
+def outline_of(representative: Array, corridor: Corridor | None) -> tuple[Array, Any]:
+    """A cluster's centreline, and its polygon if it has one."""
+    return centreline_of(representative, corridor), corridor.polygon() if corridor else None

@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 EXTENSIONS = ", ".join(each.extension for each in FORMATS.values())
 
 
+def _is_report(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() == ".html"
+
+
 class Command(StandaloneCommand):
     help = "Cluster the tracks in files, and write one row a track. Needs no database or broker."
 
@@ -45,7 +49,7 @@ class Command(StandaloneCommand):
             "--output",
             type=Path,
             metavar="OUT",
-            help=f"one of {EXTENSIONS}; CSV on standard output if left out",
+            help=f"one of {EXTENSIONS}, or .html for a report; CSV on standard output if left out",
         )
         parser.add_argument(
             "--representatives", action="store_true", help="write only each cluster's central track"
@@ -126,15 +130,18 @@ class Command(StandaloneCommand):
             self.say_scores(tracks, result, column)
 
     def write(self, tables: "Tables", options: dict[str, Any]) -> None:
-        tracks = tables.track_layer(options["representatives"])
-        if options["output"]:
-            save_layer(options["output"], tracks)
+        if _is_report(output := options["output"]):
+            first, *others = options["files"]
+            title = first.name + f" and {counted(len(others), 'other file')}" * bool(others)
+            output.write_text(tables.report_html(title), "utf-8")
+        elif output:
+            save_layer(output, tables.track_layer(options["representatives"]))
         else:
-            write_csv(tracks, self.stdout)
+            write_csv(tables.track_layer(options["representatives"]), self.stdout)
         if options["summary"]:
             save_layer(options["summary"], tables.summary_layer())
         if options["events"]:
-            save_layer(options["events"], events := tables.event_layer())
+            save_layer(options["events"], events := tables.event_layer)
             self.say(f"{counted(len(events.rows), 'event')}.")
 
     def checked_settings(self, options: dict[str, Any]) -> Settings:
@@ -142,8 +149,11 @@ class Command(StandaloneCommand):
             [options[name] for name in ("output", "summary", "events") if options[name]],
             options["model"],
         )
-        if odd := next((each for each in outputs if each.suffix.lower()[1:] not in FORMATS), None):
-            raise InputError(f"The extension of {odd.name} chooses the format, so use one of {EXTENSIONS}.")
+        tables = outputs[_is_report(options["output"]) :]
+        if odd := next((each for each in tables if each.suffix.lower()[1:] not in FORMATS), None):
+            raise InputError(
+                f"The extension of {odd.name} chooses the format, so use one of {EXTENSIONS}. -o also takes .html."
+            )
         if model and options["representatives"]:
             raise InputError("Placed tracks have no representatives, so --model does not go with that.")
         targets = [*outputs, *filter(None, [options["save_model"]])]

@@ -21,6 +21,7 @@ from clustering.models.insights import invalidate
 from clustering.services.corrections.applying import Newcomers, apply_log
 from clustering.services.corrections.stored_log import copy_log
 from clustering.services.runs.change_reports import Earlier, report_changes
+from clustering.services.runs.colouring import colour_new_clusters
 from clustering.services.runs.naming import name_new_clusters
 from clustering.services.stored_events import add_events, copy_events
 from clustering.services.stored_features import extents_by_key, features_of, with_blocks
@@ -48,7 +49,9 @@ def publish(
     save_arrays(run.model_file, "model", result.model.to_arrays())
     save_arrays(run.features_file, "features", stored)
     representatives = dict(enumerate(track_ids[result.representatives].tolist()))
+    first_new = series.next_number()
     apply_log(run, stored, Newcomers(track_ids, result, representatives))
+    colour_new_clusters(run, first_new)
     name_new_clusters(run)
     figures_of(run, run.shown_clusters())
     if events:

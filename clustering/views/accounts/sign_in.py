@@ -59,9 +59,11 @@ class SetPassword(PasswordResetConfirmView):
 
 
 def new_account(
-    request: HttpRequest, save: Callable[[User], None], template: str, **context: Any
+    request: HttpRequest, save: Callable[[User], None], template: str, address: str = "", **context: Any
 ) -> HttpResponse:
-    form = AccountForm(request.POST if request.method == "POST" else None)
+    form = AccountForm(
+        request.POST if request.method == "POST" else None, initial={"unconfirmed_email": address}
+    )
     if form.is_valid():
         user = form.save(commit=False)
         try:
@@ -71,7 +73,14 @@ def new_account(
         else:
             login(request, user, "django.contrib.auth.backends.ModelBackend")
             if user.unconfirmed_email and settings.MAIL_IS_SET_UP:
-                mailing.mail_confirmation(user)
+                how = (
+                    "by the link mailed to it"
+                    if mailing.mail_confirmation(user)
+                    else "on your account's page"
+                )
+                messages.info(
+                    request, f"{user.unconfirmed_email} gets no notices until you confirm it, {how}."
+                )
             return know_browser(redirect("home"), user.username)
     return render(request, template, {"form": form, **context})
 

@@ -80,9 +80,10 @@ def join(request: HttpRequest, invitation_key: str) -> HttpResponse:
     invitation = teams.find_invitation(invitation_key)
     if invitation is None:
         return render(request, "accounts/join.html", status=404)
-    accept = partial(teams.accept_invitation, invitation=invitation)
+    proven = teams.proven_address(invitation, request.GET.get("mailed", ""))
+    accept = partial(teams.accept_invitation, invitation=invitation, proven=proven)
     if not isinstance(request.user, User):
-        return new_account(request, accept, "accounts/join.html", invitation=invitation)
+        return new_account(request, accept, "accounts/join.html", proven, invitation=invitation)
     refusal = None
     if request.method == "POST":
         try:

@@ -1,17 +1,18 @@
 """The review's edits. Each answers with a sentence about what it did, which the page shows."""
 
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from django.http import JsonResponse
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from clustering.actions.base import require_editor
-from clustering.actions.clusters import describe_cluster
+from clustering.actions.clusters import add_notes, approve_clusters, describe_cluster
 from clustering.actions.corrections import judge_tracks, merge_clusters, move_tracks, start_split
 from clustering.actions.undo import set_undone
 from clustering.errors import InputError
-from clustering.models import Cluster, Correction, Series
+from clustering.models import Cluster, Correction, Run, Series
+from clustering.units import counted
 from clustering.views.base import SignedInRequest, change
 from clustering.views.review.page_state import PageState, finished_run
 
@@ -24,6 +25,8 @@ class CorrectionFields(BaseModel):
     into: UUID | Literal["new"] | None = None
     verdict: Literal["outlier", "belongs"] | None = None
     cluster: UUID | None = None
+    # The numbers of the ticked clusters.
+    numbers: list[Annotated[int, Field(ge=0, lt=2**31)]]
     parts: int = 2
     approved: bool | None = None
 
@@ -32,7 +35,9 @@ def _fields(request: SignedInRequest, series: Series) -> CorrectionFields:
     require_editor(request.user, series.dataset.project)
     given = {name: value for name, value in request.POST.items() if value}
     try:
-        return CorrectionFields.model_validate(given | {"tracks": request.POST.getlist("track")})
+        return CorrectionFields.model_validate(
+            given | {"tracks": request.POST.getlist("track"), "numbers": request.POST.getlist("number")}
+        )
     except ValidationError:
         raise InputError("The form could not be read. Reload the page, then try again.") from None
 
@@ -50,6 +55,41 @@ def describe(request: SignedInRequest, cluster_id: UUID) -> JsonResponse:
         request.user, cluster, changes | edit.model_dump(include={"approved"}, exclude_none=True), edit.seen
     )
     return _done(f"Saved {cluster}")
+
+
+@change
+def annotate(request: SignedInRequest, cluster_id: UUID) -> JsonResponse:
+    add_notes(request.user, cluster := Cluster.fetch(request.user, cluster_id), request.POST.get("notes", ""))
+    return _done(f"Added to the notes of {cluster}", open=cluster.number)
+
+
+def _ticked(run: Run, edit: CorrectionFields) -> list[Cluster]:
+    """The busiest first."""
+    shown = sorted(run.shown_clusters(), key=lambda each: -each.members)
+    ticked = [each.cluster for each in shown if each.cluster.number in edit.numbers]
+    if not edit.numbers:
+        raise InputError("Tick some clusters first.")
+    if len(ticked) < len(set(edit.numbers)):
+        raise InputError(
+            "One of the ticked clusters is gone from this run. Press Clear, and tick them again."
+        )
+    return ticked
+
+
+@change
+def approve_ticked(request: SignedInRequest, run_id: UUID) -> JsonResponse:
+    run = finished_run(request.user, run_id)
+    approve_clusters(request.user, ticked := _ticked(run, _fields(request, run.series)))
+    return _done(f"Approved {counted(len(ticked), 'cluster')}")
+
+
+@change
+def merge_ticked(request: SignedInRequest, run_id: UUID) -> JsonResponse:
+    """Into the busiest that a person has named, or else the busiest."""
+    run = finished_run(request.user, run_id)
+    ticked = _ticked(run, edit := _fields(request, run.series))
+    into = max(ticked, key=lambda each: each.name != each.default_name)
+    return _done(merge_clusters(request.user, run, [each.pk for each in ticked], into.pk, edit.seen))
 
 
 @change

@@ -1,8 +1,8 @@
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, FilteredRelation, Max, Min, Q
-from django.http import Http404, HttpResponse
+from django.db.models import Count, Max, Min
+from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
@@ -10,22 +10,22 @@ from clustering.actions.undo import next_to_redo, next_to_undo
 from clustering.engine.analysis.wording import no_clusters, route_rules_in_words
 from clustering.engine.cluster.steps import steps_around
 from clustering.engine.settings import DEFAULT_MIN_TRACKS, MAX_K, Settings
-from clustering.models import Correction, Dataset, Run, Track, User
+from clustering.models import Correction, Dataset, Run, RunCluster, Track, User
 from clustering.models.filters import TrackFilter
-from clustering.models.runs import in_doubt
 from clustering.models.tracks import TrackQuerySet
-from clustering.palette import EVENT_COLOUR, OUTLIER_COLOUR
-from clustering.services.traffic.figures import days_of
+from clustering.palette import EVENT_COLOUR
 from clustering.tracks.regions import Circle
 from clustering.units import distance_to_edit
 from clustering.views.base import SignedInRequest
 from clustering.views.charts import evidence_chart
 from clustering.views.job_progress import jobs_context
 from clustering.views.local_time import shown_dataset
+from clustering.views.review.cards import cards_context
+from clustering.views.review.chosen_run import run_to_show
+from clustering.views.review.filter_counts import FilterCounts, count_passing
 from clustering.views.review.maps import basemap
 from clustering.views.review.page_state import PageState
 from clustering.views.review.profiles import value_counts
-from clustering.views.review.sketches import thumbnails
 
 # The filter suggests the commonest values in this many tracks. Any other can be typed.
 FACET_TRACKS = 3000
@@ -33,23 +33,10 @@ MOST_VALUES = 200
 SUGGESTED_PLACES, SUGGESTED_RADII = 30, {"aviation": 40 * 1852, "nautical": 2 * 1852}
 
 
-class FilterCounts(NamedTuple):
-    """How many tracks pass the filter: of the dataset's current ones, of each cluster's, and of the queue's."""
-
-    current: int
-    by_cluster: dict[UUID, int]
-    doubts: int
-
-
 @require_safe
 def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
     dataset = shown_dataset(request.user, dataset_id)
-    wanted = request.GET.get("run")
-    try:
-        run, is_gone = chosen_run(request.user, dataset, wanted), False
-    except Http404:
-        # Links in mail outlive the runs that a schedule prunes.
-        run, is_gone = chosen_run(request.user, dataset, None), True
+    run, is_gone = run_to_show(request.user, dataset, request.GET)
     page_state = PageState.parse(request.GET)
     tracks = Track.objects.filter(dataset=dataset).current()
     context = jobs_context(dataset, request.user) | {
@@ -61,7 +48,9 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
             first=Min("started_at"),
             last=Max("ended_at"),
         ),
-        "all_series": dataset.series.exclude(current_run=None).order_by("created_at"),
+        "all_series": dataset.series.exclude(current_run=None)
+        .select_related("current_run")
+        .order_by("created_at"),
         "settings": run.engine_settings if run else Settings(),
         "max_k": MAX_K,
         "tolerance": distance_to_edit(run.engine_settings.tolerance if run else None),
@@ -72,24 +61,13 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
         "basemap": basemap(),
         "schedules": dataset.schedules.aggregate(all=Count("pk"), active=Count("next_at")),
     }
-    passing = _passing(dataset, run, page_state.filter)
+    passing = count_passing(dataset, run, page_state.filter)
     context |= _filter_context(tracks, page_state.filter, passing)
-    context |= _result_context(request.user, run, passing) if run else {}
+    if run:
+        clusters = run.cluster_summaries()
+        context |= _result_context(request.user, run, clusters, passing)
+        context |= cards_context(run, clusters, page_state, passing)
     return render(request, "dataset/page.html", context)
-
-
-def chosen_run(user: User, dataset: Dataset, wanted: str | None) -> Run | None:
-    """The finished run that the address names, or else the newest. A filter is the default only for its author."""
-    runs = Run.objects.filter(series__dataset=dataset, published_at__isnull=False).select_related(
-        "series__dataset"
-    )
-    if not wanted:
-        newest = runs.order_by("-created_at")
-        return newest.filter(Q(series__track_filter={}) | Q(author=user)).first() or newest.first()
-    try:
-        return runs.get(pk=UUID(wanted))
-    except (ValueError, Run.DoesNotExist):
-        raise Http404 from None
 
 
 def _part(dataset: Dataset, run: Run | None) -> dict[str, Any]:
@@ -122,34 +100,10 @@ def _filter_context(
     }
 
 
-def _passing(dataset: Dataset, run: Run | None, track_filter: TrackFilter) -> FilterCounts | None:
-    """In one query, because a search by area is too slow to repeat."""
-    if not track_filter.stored():
-        return None
-    tracks = Track.objects.filter(track_filter.condition(dataset.pk), dataset=dataset)
-    if run is None:
-        return FilterCounts(tracks.current().count(), {}, 0)
-    counts = (
-        tracks.alias(member=FilteredRelation("memberships", condition=Q(memberships__run=run)))
-        .values("member__cluster")
-        .annotate(
-            all=Count("pk", filter=Q(member__outlier=False)),
-            current=Count("pk", filter=Q(retired_at=None)),
-            doubts=Count("pk", filter=in_doubt("member__")),
-        )
-    )
-    return FilterCounts(
-        sum(row["current"] for row in counts),
-        {row["member__cluster"]: row["all"] for row in counts},
-        sum(row["doubts"] for row in counts),
-    )
-
-
-def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[str, Any]:
-    everything = run.cluster_summaries()
+def _result_context(
+    user: User, run: Run, everything: list[RunCluster], passing: FilterCounts | None
+) -> dict[str, Any]:
     summaries = [each for each in everything if each.members]
-    days = days_of(run)
-    sketches = thumbnails(run, summaries)
     edits = Correction.of(run).filter(undone_at=None).exclude(kind=Correction.Kind.DESCRIBE)
     # Regrouping reapplies corrections afterwards, so its k counts only the clusters that the engine found.
     found = run.found.exclude(label=None).count()
@@ -162,18 +116,6 @@ def _result_context(user: User, run: Run, passing: FilterCounts | None) -> dict[
         "no_clusters": no_clusters(run.engine_settings.by),
         "route_rules": route_rules_in_words(run.route_rules, run.series.dataset.shown_units),
         "summaries": summaries,
-        "cards": [
-            (
-                summary,
-                sketches.get(summary.representative_id),
-                passing and passing.by_cluster.get(summary.cluster_id, 0),
-                summary.members / days if days else None,
-            )
-            for summary in summaries
-        ],
-        "track_count": sum(summary.size for summary in everything),
-        "outliers": sum(summary.outliers for summary in everything),
-        "outlier_colour": OUTLIER_COLOUR,
         "unplaced": run.count_unplaced(),
         "evidence": None if run.route_rules else evidence_chart(run.k_evidence, found),
         "found": found,

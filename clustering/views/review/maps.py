@@ -41,7 +41,7 @@ def basemap() -> dict[str, str]:
     return {
         "tiles": settings.MAP_TILES,
         "credit": settings.MAP_TILES_CREDIT,
-        "land": static("vendor/world-atlas/land-10m.json"),
+        "land": static("world-atlas/land-10m.json"),
     }
 
 
@@ -68,10 +68,17 @@ def run_routes(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     if page_state.viewport:
         members = members.filter(drawn_across(page_state.viewport, "track__line"))
     rows, total = _sampled(_lines(members.order_by("sample_key")[: MOST_ROUTES + 1]), page_state, run.size)
+    representatives, trips = _lines(bold), None
+    if page_state.filter.stored():
+        # A cluster is as heavy as what passes, and another of its tracks stands in for a representative that does not.
+        typical = [row for row in rows if not row[-1]]
+        representatives = [*{row[3]: row for row in typical + representatives}.values()]
+        trips = Counter(row[3] for row in typical)
     return _drawn(
         run,
-        {"routes": rows, "representative": _lines(bold)},
+        {"routes": rows, "representative": representatives},
         total,
+        trips,
         places=_places(shown),
         outline=[ring.round(5).tolist() for ring in region.rings()]
         if (region := run.series.clip().region)
@@ -86,7 +93,7 @@ def _places(shown: Sequence[RunCluster]) -> list[dict[str, Any]]:
         for key in filter(None, (each.cluster.origin_place_id, each.cluster.destination_place_id)):
             trips[key] += each.members
     places = sorted(Place.objects.filter(pk__in=trips), key=lambda place: -trips[place.pk])
-    return [{"name": each.name, "lon": each.lon, "lat": each.lat} for each in places]
+    return [{"id": each.pk, "name": each.name, "lon": each.lon, "lat": each.lat} for each in places]
 
 
 def _sampled(rows: Rows, page_state: PageState, count: Callable[[], int]) -> tuple[Rows, int | None]:
@@ -135,10 +142,14 @@ def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
             if each.cluster.number == page_state.cluster and not page_state.is_selection
         ]
         members = page_state.listed(run).order_by("sample_key")
+        if page_state.object is not None:
+            events = run.events.filter(track__in=members.values("track")).matching(None, None)
         selected = list(members.values_list("track", flat=True)[:MOST_POINTS])
         groups = {
             "routes": run.memberships.filter(track__in=selected[:MOST_HIGHLIGHTED]),
-            "representative": members.filter(track__in=representatives.values()),
+            "representative": members.filter(
+                track__in=representatives.values() if page_state.object is None else []
+            ),
         }
     lines = {role: _lines(members) for role, members in groups.items()}
     fields = (AsWKB("stretch"), "track", "object_id", "member__cluster", "outlier")
@@ -195,7 +206,7 @@ def plot(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     fields = ("track", "track__object_id", "cluster", "outlier")
     rows = binary_rows(members.order_by("sample_key").values_list(*fields)[:MOST_POINTS])
     places = layout["places"][rows_of([row[0] for row in rows], layout["track_ids"])].astype(float).round(3)
-    styles = _styles(run)
+    styles = styles_of(run)
     points = [
         {"id": track, "label": label, "x": x, "y": y, "key": styles[None if outlier else cluster]["key"]}
         for (track, label, cluster, outlier), (x, y) in zip(rows, places.tolist(), strict=True)
@@ -207,14 +218,15 @@ def plot(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     )
 
 
-def _styles(run: Run) -> dict[UUID | None, dict[str, str]]:
-    """By cluster, with None for the outliers, in the order of drawing."""
+def styles_of(run: Run, trips: Counter[UUID] | None = None) -> dict[UUID | None, dict[str, str]]:
+    """By cluster, with None for the outliers, in the order of drawing. `trips` weigh them in place of their sizes."""
     styles: dict[UUID | None, dict[str, str]] = {
         None: {"key": str(OUTLIERS), "name": "Outliers", "colour": OUTLIER_COLOUR}
     }
     run_clusters = run.found.select_related("cluster").defer("figures").order_by("size", "label", "pk")
-    busiest = max([1, *(found.members for found in run_clusters)])
-    styles.update(_style(found.cluster, found.members / busiest) for found in run_clusters)
+    trips = Counter({found.cluster_id: found.members for found in run_clusters}) if trips is None else trips
+    busiest = max([1, *trips.values()])
+    styles.update(_style(found.cluster, trips[found.cluster_id] / busiest) for found in run_clusters)
     return styles
 
 
@@ -224,18 +236,20 @@ def _style(cluster: Cluster, weight: float = 0.3) -> tuple[UUID, dict[str, Any]]
         "key": str(cluster.number),
         "name": cluster.name,
         "colour": cluster.colour,
-        "weight": round(weight, 3),
+        "weight": round(weight, 4),
     }
 
 
-def _drawn(run: Run, groups: dict[str, Rows], total: int | None, **more: Any) -> JsonResponse:
+def _drawn(
+    run: Run, groups: dict[str, Rows], total: int | None, trips: Counter[UUID] | None = None, **more: Any
+) -> JsonResponse:
     """`groups` are by role, and later ones are drawn on top."""
     rows: Rows = [
         ((role, None if outlier else cluster), *rest)
         for role, lines in groups.items()
         for *rest, cluster, outlier in lines
     ]
-    styles = _styles(run)
+    styles = styles_of(run, trips)
     # A cluster that has vanished is drawn from the run before.
     styles |= map(_style, Cluster.objects.filter(pk__in={row[0][1] for row in rows} - styles.keys()))
     traces: dict[Hashable, dict[str, str]] = {

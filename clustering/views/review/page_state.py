@@ -24,6 +24,7 @@ from clustering.models.line_queries import drawn_across
 from clustering.tracks.scope import Text
 
 OUTLIERS = 0
+CARDS = 50
 # Each period's days, unless the address gives others.
 PERIODS = {"first": "weekdays", "second": "weekend"}
 
@@ -49,19 +50,33 @@ def _pairs(text: str) -> list[tuple[str, str]]:
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Ring = Annotated[list[tuple[Coordinate, Coordinate]], BeforeValidator(_pairs), Field(min_length=3)]
+TrackKey = Annotated[int, Field(ge=0, lt=2**63)]
+Numbers = Annotated[list[Count], BeforeValidator(_split)]
 Sort = Annotated[str, Field(pattern="^-?(object|start|length|firmness)$")]
 
 
 class PageState(BaseModel):
     filter: TrackFilter
     view: (
-        Literal["queue", "history", "changes", "export", "events", "table", "matrix", "line", "periods"]
+        Literal[
+            "queue", "history", "changes", "export", "events", "table", "matrix", "line", "periods", "data"
+        ]
         | None
     ) = None
     # A cluster's number, or OUTLIERS for the outliers.
     cluster: Count | None = None
-    hide: Annotated[list[Count], BeforeValidator(_split)] = []
-    track: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    # An object's key.
+    object: Text | None = None
+    place: UUID | None = None
+    # The clusters that the map leaves out, and those that it shows alone.
+    hide: Numbers = []
+    only: Numbers = []
+    # The list of clusters: what is searched for in it, its order, its groups, and how many it shows.
+    find: Text = ""
+    rank: Literal["traffic", "name", "number", "unapproved"] = "traffic"
+    group: Literal["origin", "destination", "family"] | None = None
+    cards: Count = CARDS
+    track: TrackKey | None = None
     # Polygons drawn on the map and on the feature plot, and the part of the map that is in view.
     lasso: Ring | None = None
     region: Ring | None = None
@@ -69,8 +84,9 @@ class PageState(BaseModel):
     q: Text = ""
     sort: Sort = "firmness"
     page: Count = 1
-    # The place in the queue.
+    # The place in the queue, and the track that was there when it came on screen.
     at: Count = 0
+    turn: TrackKey | None = None
     # Of the table of clusters.
     order: Annotated[
         str, Field(pattern="^-?(cluster_name|tracks|per_day|objects|length_m|width_m|duration_s)$")
@@ -108,6 +124,20 @@ class PageState(BaseModel):
         return bool(self.lasso or self.region)
 
     @property
+    def is_narrowed(self) -> bool:
+        """Whether it selects some of the tracks."""
+        return self.is_selection or any(each is not None for each in (self.cluster, self.object, self.place))
+
+    def hides(self, number: int) -> bool:
+        return number not in self.only if self.only else number in self.hide
+
+    def unhidden(self, run: Run) -> Q:
+        numbers = self.only or self.hide
+        named = Q(outlier=False, cluster__in=run.series.clusters.filter(number__in=numbers))
+        named |= Q(outlier=True) if OUTLIERS in numbers else Q()
+        return (named if self.only else ~named) if numbers else Q()
+
+    @property
     def named_periods(self) -> list[tuple[str, Period]]:
         return list(zip(PERIODS, self.periods, strict=True))
 
@@ -124,8 +154,13 @@ class PageState(BaseModel):
         return run.events.filter(self.passes(run)).matching(self.kind, self.verdict)
 
     def selected(self, run: Run) -> QuerySet[Membership]:
-        """The tracks in the lasso, or else in the opened cluster. A lasso catches nothing that is hidden."""
+        """The tracks of the opened object, place, lasso or cluster. A lasso catches nothing that is hidden."""
         members = self.filtered(run)
+        if self.object is not None:
+            return members.filter(track__dataset=run.series.dataset_id, track__object_key=self.object)
+        if self.place:
+            routes = run.series.clusters.filter(Q(origin_place=self.place) | Q(destination_place=self.place))
+            return members.filter(cluster__in=list(routes.values_list("pk", flat=True)), outlier=False)
         if self.lasso:
             members = members.filter(drawn_across(self.lasso, "track__line"))
         elif self.region and (caught := _in_region(run, self.region)):
@@ -139,27 +174,33 @@ class PageState(BaseModel):
             return members.filter(
                 cluster=run.series.clusters.filter(number=self.cluster).first(), outlier=False
             )
-        hidden = Q(outlier=False, cluster__in=run.series.clusters.filter(number__in=self.hide))
-        return members.exclude(hidden | Q(outlier=True) if OUTLIERS in self.hide else hidden)
+        return members.filter(self.unhidden(run))
 
     def listed(self, run: Run) -> QuerySet[Membership]:
         return self.selected(run).filter(self.search())
 
     def search(self) -> Q:
         """Memberships whose track's id or attributes have the text that was searched for."""
-        if not self.q:
-            return Q()
-        values = Func(F("track__attributes"), Value("$.*"), function="jsonb_path_query_array")
-        return Q(track__object_id__icontains=self.q) | Q(IContains(Cast(values, TextField()), self.q))
+        return mentioning(self.q, "track__") if self.q else Q()
+
+    def queue(self, run: Run) -> QuerySet[Membership]:
+        return run.doubts().filter(self.passes(run))
 
     def opened(self, run: Run) -> Membership | None:
         """The track that is open, or else the one whose turn it is in the queue."""
         if self.track is not None:
             return run.memberships.filter(track=self.track).first()
         if self.view == "queue":
-            queue = run.doubts().filter(self.passes(run))
-            return queue[self.at : self.at + 1].first() or queue.last()
+            queue = self.queue(run)
+            held = run.memberships.filter(track=self.turn).first() if self.turn else None
+            return held or queue[self.at : self.at + 1].first() or queue.last()
         return None
+
+
+def mentioning(text: str, path: str = "") -> Q:
+    """Tracks that have the text in their id or attributes, from a model that reaches them by `path`."""
+    values = Func(F(f"{path}attributes"), Value("$.*"), function="jsonb_path_query_array")
+    return Q((f"{path}object_id__icontains", text)) | Q(IContains(Cast(values, TextField()), text))
 
 
 def finished_run(user: User, key: UUID) -> Run:

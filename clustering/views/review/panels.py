@@ -14,8 +14,9 @@ from django.views.decorators.http import require_safe
 from clustering.actions.corrections import MOST_PARTS
 from clustering.actions.undo import history
 from clustering.engine.recipes import FEATURE_SET_TITLES
+from clustering.engine.statements.extents import decode_entries
 from clustering.formats.writers.results import FORMATS
-from clustering.models import Membership, Run, RunCluster
+from clustering.models import Correction, Membership, Run, RunCluster
 from clustering.models.events import Verdict
 from clustering.services.exports import CONTENTS
 from clustering.services.insights.asking import ask
@@ -26,6 +27,8 @@ from clustering.views.review.events import events_context
 from clustering.views.review.fit import fit_context
 from clustering.views.review.page_state import OUTLIERS, PageState, finished_run
 from clustering.views.review.profiles import profile_context
+from clustering.views.review.queue import queue_context
+from clustering.views.review.search import object_context, place_context
 from clustering.views.review.selection_summary import summarise_selection
 from clustering.views.review.traffic import TABS, traffic_context
 
@@ -51,6 +54,10 @@ def panel(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     }
     if page_state.track is not None or page_state.view == "queue":
         name, more = "track", _track_context(run, page_state)
+    elif page_state.object is not None:
+        name, more = "object", object_context(run, page_state)
+    elif page_state.place:
+        name, more = "place", place_context(run, page_state)
     elif page_state.view == "history":
         corrections = history(run).select_related("user", "undone_by")
         name, more = "history", {"page": Paginator(corrections, PAGE_SIZE).get_page(page_state.page)}
@@ -65,7 +72,10 @@ def panel(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     else:
         numbered = {each.cluster.number: each for each in context["summaries"]}
         summary = None if page_state.is_selection else numbered.get(page_state.cluster)
-        name, more = "group", _group_context(run, page_state, summary)
+        if summary or page_state.is_selection or page_state.cluster == OUTLIERS:
+            name, more = "group", _group_context(run, page_state, summary)
+        else:
+            name, more = "gone", _gone_context(run, page_state.cluster)
     return render(request, f"review/{name}.html", context | more)
 
 
@@ -95,7 +105,6 @@ def _group_context(run: Run, page_state: PageState, summary: RunCluster | None) 
         "figures": summary and summary_rows(run, [summary], figures)[0],
         "places": list(dict.fromkeys(filter(None, ends))),
         "size": found.size,
-        "is_outliers": page_state.cluster == OUTLIERS and not page_state.is_selection,
         "page": Paginator(range(found.listed), PAGE_SIZE).get_page(number),
         "members": [members[key] for key in found.page],
         "columns": columns,
@@ -103,18 +112,26 @@ def _group_context(run: Run, page_state: PageState, summary: RunCluster | None) 
     }
 
 
+def _gone_context(run: Run, number: int | None) -> dict[str, Any]:
+    """For a cluster that has no tracks in this run: the one that its tracks were merged into, if they were."""
+    shown = {each.cluster.number: each.cluster for each in run.shown_clusters()}
+    now = number
+    for merge in history(run).filter(kind=Correction.Kind.MERGE, undone_at=None).defer(None).reverse():
+        if merge.cluster and now in decode_entries(bytes(merge.entries))["cluster"]:
+            now = merge.cluster.number
+    return {"cluster": run.series.clusters.filter(number=number or 0).first(), "into": shown.get(now or 0)}
+
+
 def _track_context(run: Run, page_state: PageState) -> dict[str, Any]:
-    context: dict[str, Any] = {}
-    if page_state.track is None:
-        waiting = run.doubts().filter(page_state.passes(run)).count()
-        context = {"is_queue": True, "waiting": waiting, "place": min(page_state.at + 1, waiting)}
-    if opened := page_state.opened(run):
+    opened = page_state.opened(run)
+    context = queue_context(run, page_state, opened) if page_state.track is None else {}
+    if opened:
         member = _with_tracks(run.memberships.all()).get(pk=opened.pk)
         events, why = list(run.events.filter(track=member.track_id)), _explanation(run, member)
         stretches = [each.stretch.array for each in events if each.verdict != Verdict.DISMISSED]
         context |= {
             "events": events,
-            "next_event": next((each for each in events if each.verdict == Verdict.OPEN), None),
+            "unjudged": [each for each in events if each.verdict == Verdict.OPEN],
             "fit": fit_context(run, member, why.get("runner_up"), stretches),
             "member": member,
             "attributes": sorted(member.track.attributes.items()),

@@ -1,10 +1,24 @@
 from django.urls import path
 
-from clustering.views.review import corrections, dataset_page, events, geography, maps, panels, sketches
+from clustering.views.review import (
+    cards,
+    corrections,
+    dataset_page,
+    events,
+    gallery,
+    geography,
+    maps,
+    panels,
+    pictures,
+    search,
+    timeline,
+)
 
 urlpatterns = [
     path("datasets/<uuid:dataset_id>", dataset_page.page, name="dataset"),
     path("datasets/<uuid:dataset_id>/routes", maps.dataset_routes, name="dataset-routes"),
+    path("datasets/<uuid:dataset_id>/report", pictures.report, name="report"),
+    path("datasets/<uuid:dataset_id>/thumbnail", pictures.thumbnail, name="thumbnail"),
     path("datasets/<uuid:dataset_id>/geography", geography.page, name="geography"),
     path("datasets/<uuid:dataset_id>/display", geography.set_display, name="set-display"),
     path("datasets/<uuid:dataset_id>/areas", geography.add_area, name="add-area"),
@@ -15,7 +29,14 @@ urlpatterns = [
     path("runs/<uuid:run_id>/panel", panels.panel, name="panel"),
     path("runs/<uuid:run_id>/highlight", maps.highlight, name="highlight"),
     path("runs/<uuid:run_id>/plot", maps.plot, name="plot"),
-    path("runs/<uuid:run_id>/gallery", sketches.gallery, name="gallery"),
+    path("runs/<uuid:run_id>/gallery", gallery.gallery, name="gallery"),
+    path("runs/<uuid:run_id>/cards", cards.cards, name="cards"),
+    path("runs/<uuid:run_id>/search", search.search, name="search"),
+    path("runs/<uuid:run_id>/timeline", timeline.timeline, name="timeline"),
+    path("runs/<uuid:run_id>/movements", timeline.movements, name="movements"),
+    path("runs/<uuid:run_id>/approve-ticked", corrections.approve_ticked, name="approve-ticked"),
+    path("runs/<uuid:run_id>/merge-ticked", corrections.merge_ticked, name="merge-ticked"),
+    path("clusters/<uuid:cluster_id>/annotate", corrections.annotate, name="annotate"),
     path("runs/<uuid:run_id>/assign", corrections.assign, name="assign"),
     path("runs/<uuid:run_id>/merge", corrections.merge, name="merge"),
     path("runs/<uuid:run_id>/split", corrections.split, name="split"),

@@ -12,7 +12,7 @@ from clustering.actions.runs import place_new_tracks, regroup_run, start_run
 from clustering.downloads import export_download
 from clustering.engine.settings import Settings
 from clustering.errors import InputError, validation_sentence
-from clustering.models import Run
+from clustering.models import Job, Run
 from clustering.models.filters import TrackFilter
 from clustering.views.base import SignedInRequest, change
 from clustering.views.local_time import shown_dataset
@@ -33,20 +33,19 @@ def start(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
         track_filter = TrackFilter.model_validate(chosen.stored() | given)
     except ValidationError as error:
         raise InputError(validation_sentence(error.errors()[0], pretty_name)) from None
-    start_run(
+    job = start_run(
         request.user,
         dataset,
         Settings.parse(request.POST.dict()),
         track_filter,
         afresh="afresh" in request.POST,
     )
-    return _started()
+    return _started(job)
 
 
 @change
 def regroup(request: SignedInRequest, run_id: UUID) -> HttpResponse:
-    regroup_run(request.user, Run.fetch(request.user, run_id), request.POST.get("k"))
-    return _started()
+    return _started(regroup_run(request.user, Run.fetch(request.user, run_id), request.POST.get("k")))
 
 
 @change
@@ -69,6 +68,6 @@ def export(request: SignedInRequest, run_id: UUID) -> HttpResponse:
         raise BadRequest(str(error)) from None
 
 
-def _started() -> HttpResponse:
-    """Tells the page to deselect any chosen run, so that it shows the new one once it is ready."""
-    return trigger_client_event(HttpResponse(), "run-started")
+def _started(job: Job) -> HttpResponse:
+    """Tells the page which run to go to once it is ready."""
+    return trigger_client_event(HttpResponse(), "run-started", {"run": job.run_id})

@@ -14,7 +14,7 @@ from clustering.models.job_kinds import RUN_KINDS
 from clustering.views.base import SignedInRequest
 from clustering.views.charts import loss_curve
 from clustering.views.local_time import shown_dataset
-from clustering.views.review.dataset_page import chosen_run
+from clustering.views.review.chosen_run import chosen_run
 from clustering.views.runs.comparison import confusion_matrix, flow_diagram
 
 PAGE_SIZE = 12

@@ -16,7 +16,7 @@ from clustering.models.schedules import ScheduleConfig
 from clustering.time_zones import time_zones
 from clustering.views.base import SignedInRequest, change
 from clustering.views.local_time import shown_dataset
-from clustering.views.review.dataset_page import chosen_run
+from clustering.views.review.chosen_run import chosen_run
 from clustering.views.schedules.forms import ScheduleForm
 
 

@@ -1,0 +1,81 @@
+"""A stored run as a report, and a dataset as a thumbnail."""
+
+from django.db.models import Max, Min
+
+from clustering.engine.analysis.changes import TRAFFIC_KINDS
+from clustering.engine.traffic.corridors import centreline_of
+from clustering.models import ChangeReport, Dataset, Run
+from clustering.palette import UNCLUSTERED_COLOUR
+from clustering.reports.report import Report, report_html, thumbnail_svg
+from clustering.services.stored_events import event_row
+from clustering.services.traffic.figures import figures_of, lines_of, summary_rows
+from clustering.units import counted, rate_in_words
+
+THUMBNAIL_LINES = 80
+
+
+def report_of(run: Run) -> str:
+    series, dataset, shown = run.series, run.series.dataset, run.shown_clusters()
+    figures, lines = figures_of(run, shown), lines_of(keys := [each.representative_id or 0 for each in shown])
+    events = run.events.matching(None, None).described().defer("stretch")
+    return report_html(
+        Report(
+            title=dataset.name,
+            subtitle=f"{run}, by {series.by}" + f", limited to: {series.filter}" * bool(series.track_filter),
+            by=series.by,
+            units=dataset.shown_units,
+            zone=dataset.zone,
+            **run.memberships.aggregate(first=Min("track__started_at"), last=Max("track__ended_at")),
+            outliers=sum(each.outliers for each in run.cluster_summaries()),
+            clusters=summary_rows(run, shown, figures),
+            lines=[centreline_of(lines[key], each.corridor) for key, each in zip(keys, figures, strict=True)],
+            events=[event_row(each, dataset.shown_units, dataset.zone) for each in events]
+            if run.has_events
+            else None,
+            changes=_changes(run.reports.last()),
+            notes={each.cluster.number: each.cluster.notes for each in shown},
+            approved=frozenset(each.cluster.number for each in shown if each.cluster.approved),
+        )
+    )
+
+
+def _changes(report: ChangeReport | None) -> list[str]:
+    if report is None or report.is_first:
+        return ["There is no earlier result to compare this one with."]
+    since = (
+        "the newest tracks were placed"
+        if report.earlier == report.run
+        else report.earlier or "the run before"
+    )
+    changes = report.described_changes()
+    sentences = [
+        f"Since {'before ' * (report.earlier == report.run)}{since}: {report.summary or 'the traffic is as usual'}."
+    ]
+    for each in changes:
+        if each["kind"] in TRAFFIC_KINDS:
+            figures = (
+                f"from {each['before']:,} to {counted(each['after'], 'track')}"
+                if each["usual_per_day"] is None
+                else f"{rate_in_words(each['per_day'])} a day, usually {rate_in_words(each['usual_per_day'])}"
+            )
+            sentences.append(f"{each['kind'].capitalize()}: {each['cluster']}, {figures}.")
+    if regrouped := sum(each["kind"] not in TRAFFIC_KINDS for each in changes):
+        sentences.append(f"{counted(regrouped, 'cluster')} regrouped, which is no change in traffic.")
+    return sentences
+
+
+def thumbnail_of(dataset: Dataset, run: Run | None) -> str | None:
+    """The busiest clusters, or else a few tracks. None if there are none."""
+    if shown := sorted(run.shown_clusters() if run else [], key=lambda each: -each.members)[:THUMBNAIL_LINES]:
+        lines = lines_of(keys := [each.representative_id or 0 for each in shown])
+        colours, trips = [each.cluster.colour for each in shown], [each.members for each in shown]
+        return thumbnail_svg([centreline_of(lines[key], None) for key in keys], colours, trips, 3.2)
+    some = [*lines_of(dataset.tracks.current().values_list("pk", flat=True)[:THUMBNAIL_LINES]).values()]
+    count = len(some)
+    return (
+        thumbnail_svg(
+            [centreline_of(each, None) for each in some], [UNCLUSTERED_COLOUR] * count, [1] * count, 1
+        )
+        if some
+        else None
+    )
