@@ -126,7 +126,13 @@ class StillMap:
                 and -LETTER_PIXELS * len(text) - 12 < x - each.x < LETTER_PIXELS * len(each.text) + 12
                 for each in kept.values()
             )
-            if text and text not in kept and not any(is_covering):
+            if (
+                text
+                and text not in kept
+                and 0 < x < self.width
+                and 0 < y < self.height
+                and not any(is_covering)
+            ):
                 kept[text] = Label(text, x, y)
         return [*kept.values()]
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,15 @@ from clustering.formats.writers.result_rows import EventRow, SummaryRow
 from clustering.reports.maps import StillMap
 from clustering.reports.sketches import sketch
 from clustering.tracks.arrays import Array
+from clustering.tracks.compass import POINTS as COMPASS_POINTS
 from clustering.units import Units, duration_in_words, rate_in_words
 
 MAP_SIZE, THUMBNAIL_SIZE = (900, 620), (320, 180)
-LISTED_EVENTS = 100
+Routes = list[tuple[SummaryRow, Array]]
+
+LISTED_EVENTS, MARKED_EVENTS = 100, 20
+# A second map is worth its page if it is this many times closer.
+CLOSER = 2.5
 NUMBERED_CLUSTERS = 20
 
 _templates = Environment(
@@ -58,19 +64,28 @@ def report_html(report: Report) -> str:
         events=events[:LISTED_EVENTS],
         kinds=Counter(each.kind for each in events).most_common(),
         titles={kind.value: kind.title_text for kind in Kind},
-        drawn=_drawn(pairs, events[:LISTED_EVENTS], report.units) if pairs else None,
+        maps=_maps(pairs, events[:MARKED_EVENTS], report.units) if pairs else [],
         duration=duration_in_words,
         rate=rate_in_words,
         day=lambda time: f"{(local := time.astimezone(report.zone)).day} {local:%b %Y}",
     )
 
 
-def _drawn(
-    pairs: list[tuple[SummaryRow, Array]], events: Sequence[EventRow], units: Units
-) -> dict[str, object]:
+def _maps(pairs: Routes, events: Sequence[EventRow], units: Units) -> list[dict[str, object]]:
+    """One of all the routes and, where the busiest are crowded into a corner of it, a closer one of those."""
+    lines = [line for _, line in pairs]
+    whole = StillMap(lines, *MAP_SIZE)
+    closer = (
+        StillMap(lines[:count], *MAP_SIZE) for count in range(min(len(lines), NUMBERED_CLUSTERS), 2, -1)
+    )
+    close = [*islice((each for each in closer if each.scale > CLOSER * whole.scale), 1)]
+    return [_drawn(each, pairs, events, units) for each in (whole, *close)]
+
+
+def _drawn(still: StillMap, pairs: Routes, events: Sequence[EventRow], units: Units) -> dict[str, object]:
     rows, lines = zip(*pairs, strict=True)
-    still = StillMap(lines, *MAP_SIZE)
     ends = [end for row, line in pairs for end in ((row.origin, line[0]), (row.destination, line[-1]))]
+    ends = [(name, point) for name, point in ends if name.lower() not in COMPASS_POINTS]
     # Off the middle, so that a route and its return get a number each.
     numbers = [(str(row.cluster), line[len(line) // 3]) for row, line in pairs[:NUMBERED_CLUSTERS]]
     # The busiest routes' places go first, then their numbers, and then the places that there is room for.

@@ -172,8 +172,7 @@ function showStage() {
 }
 
 async function showTimeline() {
-  // The bars go on past the period, so that it can be moved.
-  const address = result().run && `${result().source}/timeline?${queryOf("area", "attribute", "value", ...SELECTING)}`;
+  const address = result().run && source("timeline", ...SELECTING);
   timeline.showPeriod();
   const canWait = isQueue() && drawn.timeline?.endsWith(address);
   if (!canWait && isStale("timeline", address)) await timeline.show(address).catch(() => delete drawn.timeline);

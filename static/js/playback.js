@@ -57,6 +57,7 @@ export class Playback {
     this.time = from >= first && from < last ? from : first;
     byId("play").textContent = "Pause";
     byId("stop").hidden = false;
+    this.timeline.showPlayhead(this.time);
     try {
       for (let coming = this.load(this.time, rate); isOn(); ) {
         const { tracks, until, next, is_sample: isSample } = await coming;

@@ -109,9 +109,10 @@ export class Timeline extends EventTarget {
   /** Says what the bar at a time holds, or else what a bar is. */
   describe(time) {
     if (!this.traffic || !this.playhead.hidden) return;
-    const { start, step, counts } = this.traffic;
+    const { start, step, counts, elsewhen } = this.traffic;
+    const hint = elsewhen ? `${elsewhen.toLocaleString("en")} lie outside.` : "Drag to filter.";
     const bar = Math.min(Math.floor((time - start) / step), counts.length - 1);
-    this.clock.textContent = time ? `${inWords(start + bar * step)}: ${counts[bar].toLocaleString("en")} began` : `Trips per ${stepInWords(step)}. Drag to filter.`;
+    this.clock.textContent = time ? `${inWords(start + bar * step)}: ${counts[bar].toLocaleString("en")} began` : `Trips per ${stepInWords(step)}. ${hint}`;
   }
 
   showPeriod(period) {

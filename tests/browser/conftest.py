@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 # Limits only keep a broken test from hanging; a map drawn in software on a busy machine is slow.
 PATIENCE_MS = 120_000
+NO_LAND = {"arcs": [], "objects": {"land": {"type": "GeometryCollection", "geometries": []}}}
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -45,14 +46,21 @@ def browser():
 
 @pytest.fixture
 def open_page(browser, live_site):
-    """Opens a window with no internet, signed in if given a user. A script error fails the test."""
+    """Opens a window with no internet, signed in if given a user. A script error fails the test.
+
+    Drawing in software takes most of a test's time, so a window has the `map` and the `land` only if it asks.
+    """
     contexts, errors = [], []
 
-    def open_window(user=None, **options):
+    def open_window(user=None, *, map=False, land=False, **options):
         context = browser.new_context(base_url=live_site, viewport={"width": 1280, "height": 800}, **options)
         contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
         context.route(lambda url: not url.startswith((live_site, "blob:")), lambda route: route.abort())
+        if not map:
+            context.route("**/plotly.min.js", lambda route: route.abort())
+        if not land:
+            context.route("**/land-10m.json", lambda route: route.fulfill(json=NO_LAND))
         if user:
             client = Client()
             client.force_login(user)

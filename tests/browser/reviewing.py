@@ -27,8 +27,8 @@ def finished_run(cast, tracks=None, **settings):
     return job.run
 
 
-def open_dataset(open_page, cast, user=None, query=""):
-    page = open_page(user or cast.owner)
+def open_dataset(open_page, cast, user=None, query="", **options):
+    page = open_page(user or cast.owner, **options)
     page.goto(f"/datasets/{cast.dataset.pk}{query}")
     settle(page)
     return page
@@ -45,6 +45,17 @@ def settle(page):
 def press(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
     settle(page)
+
+
+def cluster_again(page):
+    press(page, "New run")
+    press(page, "Cluster")
+
+
+def download(page, name, role="button"):
+    with page.expect_download() as started:
+        press(page, name, role)
+    return started.value.path()
 
 
 def key(page, name):

@@ -17,7 +17,7 @@ from tests.routes import weekend_and_monday
 
 def test_an_analyst_finds_the_traffic_the_events_and_the_flows_in_an_area(open_page, cast):
     finished_run(cast, tracks := weekend_and_monday())
-    page = open_dataset(open_page, cast)
+    page = open_dataset(open_page, cast, map=True)
     page.wait_for_selector("#map[data-drawn]")
 
     press(page, "Traffic", "link")
@@ -53,8 +53,9 @@ def test_an_analyst_finds_the_traffic_the_events_and_the_flows_in_an_area(open_p
     page.get_by_label("Name of the area").fill("East end")
     press(page, "Save")
     key(page, "Escape")
+    press(page, "New run")
     page.get_by_text("Only a part", exact=True).click()
     page.get_by_label("Within").fill("East end")
     press(page, "Cluster")
-    expect(page.locator("#result")).to_contain_text("within East end")
+    expect(page.locator("#run-strip")).to_contain_text("within East end")
     assert cast.dataset.tracks.exclude(whole=None).count() == 13

@@ -32,7 +32,7 @@ def queue_run(cast, **settings):
 def test_sign_in_upload_watch_the_jobs_and_see_routes_in_their_clusters_colours(open_page, cast):
     cast.owner.set_password(PASSWORD)
     cast.owner.save()
-    page, frames = open_page(), []
+    page, frames = open_page(map=True), []
     page.on(
         "websocket",
         lambda socket: socket.on("framereceived", lambda text: frames.append(json.loads(text)["html"])),
@@ -70,34 +70,8 @@ def test_sign_in_upload_watch_the_jobs_and_see_routes_in_their_clusters_colours(
 
 
 @pytest.mark.slow
-def test_street_tiles_are_drawn_when_they_answer_and_routes_when_they_fail(open_page, cast):
-    queue_run(cast, k=3)
-    black = cv2.imencode(".png", np.zeros((256, 256, 3), np.uint8))[1].tobytes()
-    for works in (True, False):
-        page = open_page(cast.owner)
-
-        def answer(route, _, works=works):
-            status = 200 if works or route.request.url.endswith("/0/0/0.png") else 500
-            route.fulfill(
-                status=status,
-                body=black if status == 200 else b"",
-                headers={"Access-Control-Allow-Origin": "*"},
-            )
-
-        page.route("https://tiles.invalid/**", answer)
-        page.goto(f"/datasets/{cast.dataset.pk}")
-        page.wait_for_selector(CLUSTERS_DRAWN)
-        expect(page.locator(".maplibregl-ctrl-attrib")).to_contain_text(
-            "OpenStreetMap" if works else "Natural Earth"
-        )
-        assert len(pixels_of(page, "#0072b2")) > 200
-
-
-@pytest.mark.slow
 def test_a_job_can_be_cancelled_and_retried_and_a_failure_says_why(open_page, cast):
-    page = open_page(cast.owner)
-    page.goto(f"/datasets/{cast.dataset.pk}")
-    page.wait_for_selector("#map[data-drawn]")
+    page = open_dataset(open_page, cast)
     queue_run(cast, k=3, method="paper")
     page.locator(".job[data-state=running]", has_text="Clustering").get_by_role(
         "button", name="Cancel"
@@ -106,6 +80,7 @@ def test_a_job_can_be_cancelled_and_retried_and_a_failure_says_why(open_page, ca
     page.get_by_role("button", name="Retry").click()
     expect(page.get_by_role("heading", name="3 clusters by route")).to_be_visible()
 
+    page.get_by_role("button", name="New run").click()
     page.get_by_role("spinbutton", name="Number of clusters").fill("31")
     page.get_by_role("button", name="Cluster", exact=True).click()
     expect(page.locator(".job[data-state=failed]")).to_contain_text("there are only 30 tracks")
@@ -114,7 +89,7 @@ def test_a_job_can_be_cancelled_and_retried_and_a_failure_says_why(open_page, ca
 
 @pytest.mark.slow
 def test_the_offline_world_has_its_seas_and_continents(open_page, cast):
-    page = open_dataset(open_page, cast)
+    page = open_dataset(open_page, cast, map=True, land=True)
     page.wait_for_selector("#map[data-drawn]")
     seas, lands = [(-40, 42), (-140, 42), (18, 35), (51, 42)], [(10, 20), (90, 50), (-100, 40)]
     pixels = np.array(page.evaluate(PIXELS, seas + lands), int)

@@ -34,19 +34,21 @@ class Clicker:
 
     def __init__(self, context, awaited):
         self.context, self.awaited, self.sent, self.pressed = context, awaited, [], []
-        # The buttons do not need the map, which would take most of the time.
-        context.route("**/plotly.min.js", lambda route: route.abort())
         context.on("request", lambda each: each.method == "POST" and self.sent.append(each.url))
 
-    def __call__(self, address, button, fields=()):
+    def __call__(self, address, button, fields=(), first_press=()):
         page = self.context.new_page()
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(address)
         if page.locator("#detail").count():
             settle(page)
         page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+        for step in first_press:
+            page.locator(step).click()
         for selector, value in dict(fields).items():
             field = page.locator(selector).first
+            # Unsaved notes show only once there are some.
+            field.evaluate("(each) => each.closest('.unsaved-notes') && (each.value = '?')")
             is_list = field.evaluate("(each) => each.matches('select')")
             field.select_option(value) if is_list else field.fill(value)
         with self.context.expect_event("response", lambda each: each.request.method == "POST") as first:
@@ -62,7 +64,7 @@ class Clicker:
 
 def datasets_buttons(twice, cast):
     home, run = f"/datasets/{cast.dataset.pk}", finished_run(cast, traffic([12, 12, 12])[0], k=3)
-    one, other, _ = (each.cluster for each in run.cluster_summaries())
+    one, other, third = (each.cluster for each in run.cluster_summaries())
     cluster, track = f"{home}?cluster={one.number}", f"{home}?track={run.memberships.first().track_id}"
     run.events.create(
         track=run.memberships.first().track,
@@ -86,13 +88,16 @@ def datasets_buttons(twice, cast):
     twice(cluster, "Save$", {"#name": "Northbound"})
     twice(cluster, "Split$")
     twice(f"{home}?cluster={other.number}", "Merge$", {"#merge-into": str(one.pk)})
-    assert run.series.corrections.count() == 7
+    twice(f"{home}?cluster={other.number}", "Add them", {"#notes": "Late"})
+    twice(home, "Approve", first_press=[f"#pick-{third.number}"])
+    twice(home, "Merge", first_press=[f"#pick-{each.number}" for each in (one, third)])
+    assert run.series.corrections.count() == 10
     upload = queue_upload(cast, as_csv(traffic([2], prefix="late")[0])).upload
     wait_for(lambda: upload.refresh_from_db() or upload.imported)
     twice(home, "Place them")
     twice(home, "More$")
     twice(home, "Fewer$")
-    twice(home, "Cluster$")
+    twice(home, "Cluster$", first_press=["#new-run"])
     assert run.series.runs.count() == 4
     twice(f"{home}/results", "Pin")
     twice(f"{home}/results", "Unpin")

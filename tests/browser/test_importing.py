@@ -24,13 +24,18 @@ def press(page, name):
 
 
 @pytest.fixture
-def page(open_page, cast):
-    page = open_page(cast.owner)
+def with_map():
+    """Has `page` draw its map."""
+
+
+@pytest.fixture
+def page(open_page, cast, request):
+    page = open_page(cast.owner, map="with_map" in request.fixturenames)
     page.goto(f"/datasets/{cast.dataset.pk}")
     return page
 
 
-def test_a_question_is_asked_settings_change_the_preview_and_the_dataset_remembers(page, cast):
+def test_a_question_is_asked_settings_change_the_preview_and_the_dataset_remembers(page, cast, with_map):
     choose(page, monday=voyage(), tuesday=voyage("08/09/2021"))
     expect(page.get_by_role("group", name="Which part comes first?")).to_be_visible()
     expect(page.get_by_role("button", name="Import")).to_be_disabled()
@@ -108,7 +113,8 @@ def test_a_failed_import_is_reopened_with_other_settings(page):
     expect(page.locator("#findings")).to_contain_text("Object never moved")
     press(page, "Import")
     page.get_by_role("link", name="Not imported: reopen").click()
-    page.wait_for_selector("#map[data-drawn]")
+    page.wait_for_url("**/preview")
+    page.wait_for_load_state()
     page.locator("summary", has_text="Cleaning and trips").click()
     page.get_by_label("Each id is one track").check()
     expect(page.locator("#findings")).to_contain_text("1 track of 1 object")

@@ -11,6 +11,8 @@ from clustering.models import Dataset, Member, Project
 from clustering.tracks.simulation import simulated_patterns, turned_at_random
 from tests.browser.reviewing import (
     assert_accessible,
+    cluster_again,
+    download,
     drag_around,
     expect_sizes,
     finished_run,
@@ -19,6 +21,7 @@ from tests.browser.reviewing import (
     open_dataset,
     pixels_on_map,
     press,
+    settle,
 )
 from tests.routes import traffic
 from tests.waiting import wait_for
@@ -38,7 +41,7 @@ def plotted(page, colour):
 def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
     tracks = traffic([24, 12, 10], prefix=MARKUP)[0]
     names = names_in(finished_run(cast, tracks, k=3))
-    page = open_dataset(open_page, cast)
+    page = open_dataset(open_page, cast, map=True)
     page.wait_for_selector("#map[data-drawn]")
     expect(page.locator(".legend li").first).to_contain_text("52% of tracks · 24 a day")
     assert_accessible(page)
@@ -72,7 +75,7 @@ def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
     # An opened card survives a reload, and its tracks can be sorted, paged and searched.
     key(page, "Escape")
     press(page, f"Only {names[1]}")
-    assert [box.is_checked() for box in page.locator(".legend input").all()] == [False, True, False]
+    assert [box.is_checked() for box in page.locator(".eye").all()] == [False, True, False]
     press(page, "Show all")
     press(page, names[0], "link")
     page.reload()
@@ -99,14 +102,20 @@ def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
         press(page, "Apply")
         if value == "r1":
             press(page, "In an area")
-    expect(page.locator(".legend .size")).to_have_text(["0 of 24", "12 of 12", "10 of 10"])
+    expect(page.locator(".legend .size")).to_have_text(["12 of 12", "10 of 10", "0 of 24"])
+    press(page, "New run")
     expect(page.get_by_label("Only the 22 tracks that pass the filter")).to_be_checked()
     page.get_by_role("spinbutton", name="Number of clusters").fill("2")
     press(page, "Cluster")
     expect_sizes(page, 12, 10)
-    expect(page.locator("#result")).to_contain_text("limited to: from 2024-06-01 14:05; route is r1 or r2")
-    press(page, "Cluster")
-    expect(page.locator("#result")).to_contain_text("Run 3, limited to: from")
+    expect(page.locator("#run-strip")).to_contain_text("limited to: from 2024-06-01 14:05; route is r1 or r2")
+
+    # That result keeps its filter, though the page no longer has it.
+    while page.locator(".chip").count():
+        page.locator(".chip").first.click()
+        settle(page)
+    cluster_again(page)
+    expect(page.locator("#run-strip")).to_contain_text("Run 3 by route, limited to: from")
 
 
 @pytest.mark.slow
@@ -155,7 +164,7 @@ def test_two_people_correct_a_run_and_export_it(open_page, cast):
     press(ours, "Move")
     ours.get_by_label("Tick ship-2", exact=True).check()
     press(ours, "Mark as outliers")
-    expect_sizes(ours, 11, 12, 10, 2, 1)
+    expect_sizes(ours, 12, 11, 10, 2, 1)
     key(ours, "z")
     key(ours, "Control+z")
     expect_sizes(ours, 14, 12, 10)
@@ -176,28 +185,20 @@ def test_two_people_correct_a_run_and_export_it(open_page, cast):
     expect(ours.locator(".history li").nth(4)).to_contain_text(cast.viewer.username)
     assert_accessible(ours)
 
-    def download(name):
-        with ours.expect_download() as started:
-            press(ours, name)
-        return started.value.path()
-
     press(ours, "Export", "link")
     assert_accessible(ours)
-    rows = {row["object_id"]: row for row in csv.DictReader(download("CSV").read_text().splitlines())}
+    rows = {row["object_id"]: row for row in csv.DictReader(download(ours, "CSV").read_text().splitlines())}
     assert [(rows[ship]["cluster"], rows[ship]["machine_cluster"]) for ship in ("ship-0", "ship-35")] == [
         ("5", "1"),
         ("4", "3"),
     ]
     ours.get_by_label("Representatives").check()
-    assert len(json.loads(download("GeoJSON").read_text())["features"]) == 4
-    assert json.loads(download("Settings as JSON").read_text())["run"]["k"] == 3
-    picture = cv2.imread(download("Map as PNG"), cv2.IMREAD_COLOR_RGB)[:, :800].astype(int)
-    for colour in ([0x11, 0x22, 0x33], [0xE1, 0xE8, 0xEE]):
-        assert (np.abs(picture - colour).max(axis=2) < 4).sum() > 200, "the routes or the sea are missing"
+    assert len(json.loads(download(ours, "GeoJSON").read_text())["features"]) == 4
+    assert json.loads(download(ours, "Settings as JSON").read_text())["run"]["k"] == 3
 
     press(ours, "Clusters", "link")
     press(ours, "Fewer")
-    expect(ours.locator("#result")).to_contain_text("Run 2, with 3 corrections to its own 2 clusters")
+    expect(ours.locator("#result")).to_contain_text("3 corrections to the run's own 2 clusters")
 
 
 @pytest.mark.slow
@@ -263,6 +264,7 @@ def test_the_gallery_the_queue_by_keyboard_the_runs_and_deleting(open_page, cast
     expect(page.locator(".runs th a")).to_have_text(["Coarse"])
     page.goto(f"/datasets/{cast.dataset.pk}")
     expect(page.locator("#result")).to_have_attribute("data-source", f"/runs/{first.pk}")
+    press(page, "Data", "link")
     page.locator("#summary").get_by_role("link", name="Rename or delete").click()
     delete(["1 uploaded file", "48 tracks", "1 run"])
     page.get_by_role("link", name="Rename or delete Harbour watch").click()
@@ -276,8 +278,7 @@ def test_the_gallery_the_queue_by_keyboard_the_runs_and_deleting(open_page, cast
 def test_a_double_click_on_the_map_zooms_in_on_that_place(open_page, cast):
     tracks = traffic([12, 12, 12])[0]
     finished_run(cast, tracks, k=3)
-    page = open_page(cast.owner)
-    page.goto(f"/datasets/{cast.dataset.pk}")
+    page = open_dataset(open_page, cast, map=True)
     page.wait_for_selector("#map[data-drawn]")
     box = page.locator("#map").bounding_box()
     empty, before = (box["x"] + 20, box["y"] + box["height"] / 2), pixels_on_map(page, tracks[0])

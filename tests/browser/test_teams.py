@@ -1,7 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from clustering.models import User
+from clustering.actions.teams import remove_member, set_role
+from clustering.models import Member, User
+from tests.browser.reviewing import open_dataset
 from tests.site_fixtures import PASSWORD
 from tests.views.visitors import link_in
 
@@ -21,7 +23,6 @@ def test_an_owner_invites_someone_changes_their_role_and_removes_them(open_page,
     guest.get_by_role("button", name="Make an account and join").click()
     expect(guest.get_by_role("heading", name="Harbour watch")).to_be_visible()
 
-    guest.route("**/plotly.min.js", lambda route: route.abort())
     guest.goto(f"/datasets/{cast.dataset.pk}")
     (team := guest.context.new_page()).goto(f"/projects/{cast.project.pk}/team")
     owner.reload()
@@ -71,3 +72,34 @@ def test_the_admins_scripts_run_under_the_content_security_policy(open_page, cas
     finally:
         # Other tests need a site that has no operator yet.
         operator.delete()
+
+
+def test_a_page_follows_a_demotion_a_removal_with_no_socket_and_a_sign_out_elsewhere(open_page, cast):
+    page = open_dataset(open_page, cast, cast.editor)
+    member = Member.objects.get(user=cast.editor)
+    set_role(cast.owner, member, "viewer")
+    expect(page.get_by_text("Drop files to add tracks")).to_have_count(0)
+    expect(page.get_by_role("button", name="Cluster", exact=True)).to_have_count(0)
+
+    page.route_web_socket("**/progress", lambda socket: socket.close())
+    page.reload()
+    expect(page.locator("#offline")).to_be_visible()
+    remove_member(cast.owner, member)
+    expect(page.get_by_role("heading", name="Nothing here")).to_be_visible()
+
+    cast.editor.set_password(PASSWORD)
+    cast.editor.save()
+    first = open_page(cast.editor)
+    second, third = first.context.new_page(), first.context.new_page()
+    for tab, address in ((first, "/"), (second, "/"), (third, "/account")):
+        tab.goto(address)
+    for tab in (first, second):
+        tab.get_by_role("button", name="Sign out").click()
+        expect(tab.get_by_role("button", name="Sign in")).to_be_visible()
+    second.get_by_label("Username").fill(cast.editor.username)
+    second.get_by_label("Password").fill(PASSWORD)
+    second.get_by_role("button", name="Sign in").click()
+    expect(second.get_by_role("heading", name="Projects")).to_be_visible()
+    third.get_by_role("button", name="Sign out").click()
+    expect(third.locator(".card")).to_be_visible()
+    expect(third.locator("body")).not_to_contain_text("CSRF")

@@ -44,6 +44,8 @@ _TABLE = {
         GET /datasets/ID/manage
         GET /datasets/ID/routes
         GET /datasets/ID/geography
+        GET /datasets/ID/report
+        GET /datasets/ID/thumbnail
         GET /datasets/ID/results
         GET /datasets/ID/schedules
         GET /datasets/ID/files
@@ -63,6 +65,10 @@ _TABLE = {
         GET /runs/ID/highlight
         GET /runs/ID/plot
         GET /runs/ID/gallery
+        GET /runs/ID/cards
+        GET /runs/ID/search
+        GET /runs/ID/timeline
+        GET /runs/ID/movements
         GET /api/v1/projects/ID
         GET /api/v1/projects/ID/datasets
         GET /api/v1/projects/ID/members
@@ -116,7 +122,10 @@ _TABLE = {
         POST /runs/ID/assign
         POST /runs/ID/merge
         POST /runs/ID/split
+        POST /runs/ID/approve-ticked
+        POST /runs/ID/merge-ticked
         POST /clusters/ID/describe
+        POST /clusters/ID/annotate
         POST /datasets/ID/display
         POST /datasets/ID/areas
         POST /areas/ID/delete

@@ -33,6 +33,7 @@ JSON_BODIES = {
     "/api/v1/runs/ID/split": {"cluster": str(uuid4())},
 }
 QUERIES = {
+    "/runs/ID/movements": {"start": "1717250400", "seconds": "600"},
     "/api/v1/runs/ID/crossings": {"line": "4,52,5,52"},
     "/api/v1/runs/ID/periods": {
         "first_until": "2024-06-01T12:00:00.5Z",

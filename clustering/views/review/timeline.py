@@ -9,7 +9,7 @@ from uuid import UUID
 
 import numpy as np
 from django.core.exceptions import BadRequest
-from django.db.models import Count, F, FloatField, Func, Max, Min, QuerySet
+from django.db.models import Count, FloatField, Func, Max, Min, QuerySet
 from django.db.models.functions import Floor, Trunc
 from django.http import JsonResponse
 from django.utils import timezone
@@ -18,6 +18,7 @@ from django.views.decorators.http import require_safe
 from pydantic import BaseModel, Field, ValidationError
 
 from clustering.models import Membership, Run, Track
+from clustering.models.filters import TrackFilter
 from clustering.storage.bulk_rows import binary_rows
 from clustering.tracks.arrays import DAY_S, Array
 from clustering.views.base import SignedInRequest
@@ -25,22 +26,31 @@ from clustering.views.map_traces import typed_array
 from clustering.views.review.maps import styles_of
 from clustering.views.review.page_state import PageState, finished_run
 
+# Within the years that a datetime can have.
+EARLIEST, LATEST = -6e10, 2e11
 MOST_BARS = 200
 STEPS_S = [60 * minutes for minutes in (1, 5, 15, 30, 60, 180, 360, 720)]
-TYPICAL_OF = 200
+SAMPLE = 200
+# At most this share of the tracks is left off each end.
+STRAYS = 0.03
+# The timeline zooms in on a period under this part of it, with so many times its length on each side.
+ZOOM_BELOW, SURROUNDINGS = 40, 5
 MOST_PLAYED, PLAYED_POINTS = 800, 64
 
 
 class Window(BaseModel):
     """The stretch of time to play."""
 
-    # Within the years that a datetime can have.
-    start: Annotated[float, Field(gt=-6e10, lt=2e11)]
+    start: Annotated[float, Field(gt=EARLIEST, lt=LATEST)]
     seconds: Annotated[float, Field(gt=0, lt=1e10)]
 
 
 def _on_the_wall(time: datetime) -> float:
     return timezone.localtime(time).replace(tzinfo=UTC).timestamp()
+
+
+def _from_the_wall(seconds: float) -> datetime:
+    return timezone.make_aware(datetime(1970, 1, 1) + timedelta(seconds=min(max(seconds, EARLIEST), LATEST)))
 
 
 def _in_view(run: Run, page_state: PageState) -> QuerySet[Membership]:
@@ -51,34 +61,51 @@ def _in_view(run: Run, page_state: PageState) -> QuerySet[Membership]:
 
 @require_safe
 def timeline(request: SignedInRequest, run_id: UUID) -> JsonResponse:
-    """How many of the opened tracks, or else of those on the map, began in each step of the run's whole span."""
+    """How many of the opened tracks, or else of those on the map, began in each step, whatever the period."""
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
-    span = run.memberships.aggregate(first=Min("track__started_at"), last=Max("track__ended_at"))
-    if span["first"] is None:
+    timed = run.memberships.exclude(track__started_at=None)
+    some = timed.order_by("sample_key").values_list("track__started_at", "track__ended_at")[:SAMPLE]
+    if not len(sample := np.array([[*map(_on_the_wall, each)] for each in some])):
         return JsonResponse({"counts": []})
-    first, last = _on_the_wall(span["first"]), _on_the_wall(span["last"])
+    first, last = _span(timed, sample, page_state.filter)
     least = (last - first) / MOST_BARS
     step = next((each for each in STEPS_S if each >= least), DAY_S * np.ceil(least / DAY_S))
     start = first // step * step
     size = max(int((last - start) // step), 0) + 1
+    whenever = page_state.filter.model_copy(update={"since": None, "until": None})
+    members = _in_view(run, page_state.model_copy(update={"filter": whenever})).exclude(
+        track__started_at=None
+    )
     minute = Trunc("track__started_at", "minute")
     seconds = Func(minute, template="date_part('epoch', %(expressions)s)", output_field=FloatField())
-    bars = (
-        _in_view(run, page_state).exclude(track__started_at=None).values_list(Floor((seconds - start) / step))
-    )
-    rows = np.array(binary_rows(bars.annotate(Count("pk"))), int).reshape(-1, 2)
-    counts = np.bincount(rows[:, 0].clip(0, size - 1), rows[:, 1], size).astype(int).tolist()
-    some = run.memberships.exclude(track__started_at=None).order_by("sample_key")[:TYPICAL_OF]
-    durations = some.values_list(F("track__ended_at") - F("track__started_at"), flat=True)
+    rows = binary_rows(members.values_list(Floor((seconds - start) / step)).annotate(Count("pk")))
+    bars, counts = np.array(rows, int).reshape(-1, 2).T
+    is_shown = (bars >= 0) & (bars < size)
     return JsonResponse(
         {
             "start": start,
             "step": step,
-            "counts": counts,
-            "typical": max(float(np.median([each.total_seconds() for each in durations])), 1),
-            "zone": timezone.get_current_timezone_name(),
+            "counts": np.bincount(bars[is_shown], counts[is_shown], size).astype(int).tolist(),
+            "elsewhen": int(counts[~is_shown].sum()),
+            "typical": max(float(np.median(np.diff(sample))), 1),
         }
     )
+
+
+def _span(timed: QuerySet[Membership], sample: Array, shown: TrackFilter) -> tuple[float, float]:
+    """That of the tracks, less any strays far from the rest. A period too short to see has its surroundings instead."""
+    early, late = (
+        np.quantile(sample[:, 0], STRAYS, method="lower"),
+        np.quantile(sample[:, 1], 1 - STRAYS, method="higher"),
+    )
+    reach = [_from_the_wall(each) for each in (early - (late - early), late + (late - early))]
+    near = timed.filter(track__started_at__range=reach)
+    first, last = map(_on_the_wall, near.aggregate(Min("track__started_at"), Max("track__ended_at")).values())
+    if shown.since and shown.until:
+        since, until = _on_the_wall(shown.since), _on_the_wall(shown.until)
+        if until - since < (last - first) / ZOOM_BELOW or until < first or since > last:
+            return since - SURROUNDINGS * (until - since), until + SURROUNDINGS * (until - since)
+    return first, last
 
 
 @gzip_page
@@ -90,7 +117,7 @@ def movements(request: SignedInRequest, run_id: UUID) -> JsonResponse:
         window = Window.model_validate(request.GET.dict())
     except ValidationError as error:
         raise BadRequest(str(error)) from None
-    since = timezone.make_aware(datetime(1970, 1, 1) + timedelta(seconds=window.start))
+    since = _from_the_wall(window.start)
     until, members = since + timedelta(seconds=window.seconds), _in_view(run, page_state)
     during = members.filter(track__ended_at__gte=since, track__started_at__lte=until).order_by("sample_key")
     rows = binary_rows(during.values_list("track", "cluster", "outlier")[: MOST_PLAYED + 1])

@@ -82,8 +82,29 @@ def test_an_invitation_is_mailed_where_mail_is_set_up(cast, settings, mailoutbox
     settings.MAIL_IS_SET_UP = True
     assert teams.invite(cast.owner, cast.project, "viewer", "Ada").mailed is None
     invited = teams.invite(cast.owner, cast.project, "viewer", "ada@example.org", 2)
-    assert [(mail.to, mail.body.split()[-1]) for mail in mailoutbox] == [(["ada@example.org"], invited.link)]
+    assert [(mail.to, mail.body.split()[-1].split("?")[0]) for mail in mailoutbox] == [
+        (["ada@example.org"], invited.link)
+    ]
     assert round((invited.invitation.expires_at - timezone.now()) / timedelta(hours=1)) == 48
+
+
+@pytest.mark.parametrize(
+    ("by_mail", "given", "is_confirmed"),
+    [(True, "Ada@example.org", True), (True, "other@example.org", False), (False, "ada@example.org", False)],
+)
+def test_only_the_mailed_link_confirms_the_invited_address(
+    cast, client, settings, mailoutbox, by_mail, given, is_confirmed
+):
+    settings.MAIL_IS_SET_UP = True
+    shown = teams.invite(cast.owner, cast.project, "viewer", "ada@example.org").link
+    link = mailoutbox[0].body.split()[-1] if by_mail else shown
+    assert ('value="ada@example.org"' in client.get(link).text) == by_mail
+    home = client.post(link, ACCOUNT | {"unconfirmed_email": given}, follow=True).text
+    assert User.objects.get(username="ada").email == given * is_confirmed
+    assert (f"{given} gets no notices until you confirm it" in home, len(mailoutbox)) == (
+        not is_confirmed,
+        2 - is_confirmed,
+    )
 
 
 def test_the_link_is_still_shown_when_the_mail_server_is_down(cast, settings):

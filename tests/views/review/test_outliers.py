@@ -1,6 +1,7 @@
 """Pages count an outlier in no cluster. The API and the exports still give its nearest."""
 
 import csv
+import re
 
 from clustering.actions.clusters import describe_cluster
 from clustering.tracks.arrays import Tracks
@@ -22,7 +23,7 @@ def test_pages_count_outliers_apart(clustered):
     page = client.get(f"/datasets/{clustered.dataset.pk}").text
     assert "3 clusters by route" in page
     odd = clustered.dataset.tracks.filter(object_id__startswith="odd").count()
-    assert f"{odd} of {odd + 36} tracks</a> are outliers" in page
+    assert re.search(f"Of {odd + 36} tracks, with <a .*>{odd} outliers</a>", page)
     assert page.count('<span class="figure">12</span>') == 3
     assert "Tolerance: 14% of a route&#x27;s length" in page
     assert len(client.get(f"/runs/{run.pk}/highlight?cluster=1").json()["selected"]) == 12
