@@ -41,12 +41,12 @@ def retimed(seconds):
     return samples
 
 
-def halted():
+def halted(at=60, steps=30):
     samples = along()
-    still = np.repeat(samples[60:61], 30)
-    still["time"] += 20 * np.arange(1, 31)
-    samples["time"][61:] += 600
-    return np.concatenate([samples[:61], still, samples[61:]])
+    still = np.repeat(samples[at : at + 1], steps)
+    still["time"] += 20 * np.arange(1, steps + 1)
+    samples["time"][at + 1 :] += 20 * steps
+    return np.concatenate([samples[: at + 1], still, samples[at + 1 :]])
 
 
 ODD = {
@@ -103,3 +103,8 @@ def test_what_several_tracks_do_at_one_place_is_less_odd():
 def test_a_track_without_times_does_not_hide_the_others_halts():
     (untimed := along())["time"] = np.nan
     assert [each.kind for each in events_of(ODD["halt"], untimed)] == ["halt"]
+
+
+def test_where_many_tracks_halt_somewhere_only_an_extreme_halt_is_an_event():
+    resting = [halted(at) for at in range(15, 115, 10)]
+    assert [(each.track, each.kind) for each in events_of(halted(60, 300), *resting)] == [(0, "halt")]

@@ -34,6 +34,8 @@ EXTRA = 20
 ON_ROUTE_SHARE, LONGEST_SHARE = 0.25, 0.8
 # What more than this share of the others do there too is usual.
 USUAL_SHARE = 0.25
+# So is what that share of the tracks do anywhere, if they are more than this many.
+FEWEST_USUAL = 2
 # A halt is under this share of the others' speed, lasts so many seconds, and this many times their stay there.
 HALTED, SHORTEST_S, LONGER = 0.2, 180, 2.5
 # Much slower or faster is by this factor from the others' median, and this one from their extremes.
@@ -123,6 +125,9 @@ class Judge:
         """What other tracks do at the same place, such as waiting for a berth, is less odd or no event at all."""
         peaks, kinds = [each.peak for each in stretches], np.array([each.kind.value for each in stretches])
         places, owners = self.steps.points[peaks], self.steps.owners[peaks]
+        usual = {
+            kind: self._usual_score([each for each in stretches if each.kind == kind]) for kind in HABITUAL
+        }
         for each, place, owner in zip(stretches, places, owners, strict=True):
             if each.kind in HABITUAL:
                 reach = max(self.berth_radius, each.amount if each.kind == Kind.DETOUR else 0)
@@ -132,9 +137,18 @@ class Judge:
                     & (owners != owner)
                 )
                 alike = len(set(owners[is_alike])) / max(HABIT_SHARE * len(self.steps.tracks), 1)
-                each = each._replace(score=each.score - np.log2(1 + alike) / 2)
+                each = each._replace(score=each.score - max(np.log2(1 + alike) / 2, usual[each.kind]))
             if each.score >= 1:
                 yield each
+
+    def _usual_score(self, stretches: list[_Stretch]) -> float:
+        """If many tracks do this somewhere, as foraging birds halt, one stands out only by outdoing most of them."""
+        oddest = {
+            self.steps.owners[each.peak]: each.score
+            for each in sorted(stretches, key=lambda each: each.score)
+        }
+        is_usual = len(oddest) > max(USUAL_SHARE * len(self.steps.tracks), FEWEST_USUAL)
+        return float(np.quantile([*oddest.values()], 0.75)) if is_usual else 0
 
     def _event(self, stretch: _Stretch) -> Event:
         steps, samples = self.steps, self.steps.tracks.samples
