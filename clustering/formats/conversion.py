@@ -29,7 +29,9 @@ from clustering.formats.table import (
     literal_name,
     visible_columns,
 )
+from clustering.tracks.buffers import windows
 from clustering.tracks.positions import Positions
+from clustering.tracks.spellings import with_bare_numbers
 
 
 def convert(
@@ -55,7 +57,7 @@ def convert(
     converter = FrameConverter(plan, room)
     wanted = takewhile(lambda _: converter.rows < enough, chain([first], frames))
     positions = Positions.join(map(converter.convert, wanted))
-    positions = replace(positions, labels=converter.labels)
+    positions = replace(positions, labels=with_bare_numbers(converter.labels))
 
     schema = plan.schema
     if schema.adjustable:
@@ -82,7 +84,14 @@ def convert(
         )
     if "time" not in schema.columns and "date" not in schema.columns and schema.adjustable:
         schema.notes.append("No column holds a time, so positions keep file order.")
+    elif schema.adjustable and not _has_times(positions):
+        column = schema.columns.get("date") or schema.columns["time"]
+        schema.notes.append(f"Column {column!r} gives no position a time, so positions keep file order.")
     return positions, schema
+
+
+def _has_times(positions: Positions) -> bool:
+    return any(np.isfinite(positions.samples["time"][rows]).any() for rows in windows(positions.samples))
 
 
 def _plan_with_earlier_answers(table: Table, first: pl.DataFrame, source: Source) -> Plan:

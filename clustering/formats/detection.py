@@ -20,6 +20,7 @@ _READERS = (
     (rb"(?s)\A.{8}\.FIT", "fit"),
     (_START + rb"<[?!a-zA-Z]|\A(\xff\xfe<\x00|\xfe\xff\x00<)", "gpx_tcx"),
     (_START + rb'\x1e?(\{\s*["}]|\[\s*[\[\]{])', "json_records"),
+    (rb'\n\{".*\}\s*\n\{"', "json_records"),
     (_START + rb"(?i:Geolife trajectory)", "geolife"),
     (rb"!\w\wVD[MO],\d", "ais"),
     (rb"\$[A-Z]{2}(RMC|GGA|GLL|GSV|GSA),|(?m:^\$[A-Z]{5},.*\*[0-9A-F]{2}\s*$)", "nmea"),

@@ -27,13 +27,12 @@ from clustering.time_zones import fixed_offset
 from clustering.tracks.arrays import SAMPLE, Array
 from clustering.tracks.positions import Label, Positions
 from clustering.tracks.reasons import Reason
+from clustering.tracks.spellings import plain_id, plain_text
 
 # Each distinct unreadable value costs memory, and a column in the wrong form would have millions.
 QUOTED_VALUES = 10_000
 LONGEST_KEY = 500
 MOST_ZONES = 1000
-# These look like a plain space, or like nothing, and would make two objects of one.
-_ODD_SPACES = str.maketrans("\u00a0\u2007\u2009\u202f\u3000", "     ", "\u200b\u2060\ufeff")
 
 
 class FrameConverter:
@@ -165,7 +164,11 @@ class FrameConverter:
         for role, scale in scales.items():
             merged = np.full(len(frame), np.nan)
             for name in self.plan.roles.get(role, []):
-                values = self._without_codes(self._numbers(frame[name], role, scale), role)
+                values = self._numbers(frame[name], role, scale)
+                if name in self.plan.in_tenths:
+                    values = np.where(values < 3600, values / 10, np.nan)
+                else:
+                    values = self._without_codes(values, role)
                 if role == "speed" and layout.speed_wrap:
                     values = np.where(values < 0, values + layout.speed_wrap, values)
                 # Phones write -1 for an unknown value, and a value of 1e9 or more cannot be real.
@@ -232,8 +235,9 @@ class FrameConverter:
             number = self.label_numbers.setdefault(row, len(self.labels))
             if number == len(self.labels):
                 name, trip, unreadable, file, *values = (value or "" for value in row)
-                name = name.translate(_ODD_SPACES).strip()
-                attributes = tuple(pair for pair in zip(schema.attributes, values, strict=True) if pair[1])
+                name, trip = plain_id(name), plain_id(trip)
+                pairs = zip(schema.attributes, map(plain_text, values), strict=True)
+                attributes = tuple(pair for pair in pairs if pair[1])
                 # A database index cannot hold a very long key.
                 key = name if len(name) <= LONGEST_KEY else hashlib.sha256(name.encode()).hexdigest()
                 self.labels.append(Label(file or schema.file, key, name, trip, attributes, unreadable))

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, get_args, get_origin
 
@@ -16,7 +17,7 @@ Role = Literal["id", "trip", "time", "date", "lat", "lon", "position", "altitude
 DayOrder = Literal["day-first", "month-first", "year-first"]
 TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "excel-days"]
 AltitudeUnit = Literal["m", "ft", "km", "FL"]
-SpeedUnit = Literal["m/s", "km/h", "kt", "mph", "ft/s", "cm/s"]
+SpeedUnit = Literal["m/s", "km/h", "kt", "mph", "ft/s", "cm/s", "0.1kt"]
 CoordinateUnit = Literal["degrees", "E7", "E6", "semicircles", "ddmm.mm", "radians"]
 Axes = Literal["as-named", "swapped"]
 
@@ -26,6 +27,7 @@ NO_COLUMN = "none"
 IN_SI = {
     **{"m": 1, "ft": 0.3048, "km": 1000, "FL": 30.48},
     **{"m/s": 1, "km/h": 1 / 3.6, "kt": 1852 / 3600, "mph": 0.44704, "ft/s": 0.3048, "cm/s": 0.01},
+    "0.1kt": 1852 / 36_000,
 }
 
 
@@ -116,7 +118,13 @@ Recall = Mapping[str, Mapping[str, Any]]
 
 def layout_key(format_name: str, columns: Sequence[str], adjustable: bool) -> str:
     """The same for tables with the same column names, and for files of a format that fixes its columns."""
-    return json.dumps(sorted(columns)) if adjustable else format_name
+    # A separator at the end of each line adds a column with no name.
+    named = [column for column in columns if not is_unnamed(column)]
+    return json.dumps(sorted(named or columns)) if adjustable else format_name
+
+
+def is_unnamed(column: str) -> bool:
+    return bool(re.fullmatch(r"column \d+", column))
 
 
 def choices_of(field: FieldInfo) -> tuple[str, ...]:

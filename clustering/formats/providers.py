@@ -45,11 +45,11 @@ class Layout:
         return not any(names.isdisjoint(either.split("|")) for either in self.signature.split())
 
 
-# ITU-R M.1371 gives each field a value for "not available".
+# ITU-R M.1371 gives each field a value for "not available". Speeds are sent in tenths, and some decoders leave them so.
 AIS_MISSING: Mapping[Role, tuple[float, ...]] = {
     "lat": (91,),
     "lon": (181,),
-    "speed": (102.3,),
+    "speed": (102.3, 1023),
     "heading": (360, 511),
 }
 _AIS: Mapping[Role, str] = {"id": "mmsi", "speed": "sog", "heading": "cog heading", "trip": ""}
@@ -142,7 +142,7 @@ LAYOUTS = (
         {**_AIS, "time": "basedatetime"},
         timezone="UTC",
         # Some years hold tenths as signed numbers of 12 bits (course) and 10 bits (speed).
-        missing={**AIS_MISSING, "heading": (360, 511, -49.6), "speed": (102.3, -0.1)},
+        missing={**AIS_MISSING, "heading": (360, 511, -49.6), "speed": (102.3, 1023, -0.1)},
         heading_wrap=409.6,
         speed_wrap=102.4,
     ),

@@ -1,6 +1,7 @@
 """Other ways to write the same fix."""
 
 import json
+from math import nan
 
 import pytest
 from pyais import encode_dict
@@ -114,10 +115,66 @@ def test_fixes_that_the_provider_marks_as_bad_are_set_aside_unless_all_are(read,
     assert faults(read(f"lat,lon,{column}\n1,2,{bad}\n1,3,{bad}\n")) == {}
 
 
-def test_odd_spaces_in_an_id_make_no_new_object(read):
-    assert set(ids(read("name,lat,lon\nMy Boat,1,2\nMy\u00a0Boat,1,3\nMy Boat\u200b,1,4\nMy Boat,1,5"))) == {
-        "My Boat"
-    }
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (["My Boat", "My\u00a0Boat", "My Boat\u200b"], {"My Boat"}),
+        (["Zo\u00e9", "Zoe\u0301"], {"Zo\u00e9"}),
+        (["A7", "\uff21\uff17"], {"A7"}),
+        (
+            ["7.0", "219,000,734", "219.000.735", "219\u00a0000\u00a0736"],
+            {"7", "219000734", "219000735", "219000736"},
+        ),
+    ],
+)
+def test_an_id_is_the_same_however_a_program_spelled_it(read, written, meant):
+    assert set(ids(read("mmsi;lat;lon\n" + "".join(f"{each};1;2\n" for each in written)))) == meant
+
+
+def test_ids_that_differ_stay_as_they_are_written(read):
+    written = ["7", "7.0", "07", "7.10", "150.250", "7E+00", "192.168.100.101", "\u2116 2\u00b2"]
+    assert ids(read("mmsi;lat;lon\n" + "".join(f"{each};1;2\n" for each in written))) == written
+
+
+def test_a_trip_and_an_attribute_are_the_same_in_either_unicode_form(read):
+    rows = "a,No\u00ebl,Zo\u00e9 1,1,2\na,Noe\u0308l,Zoe\u0301\u00a01,1,3"
+    [label] = set(labels(read(f"mmsi,tour,skipper,lat,lon\n{rows}", trip_column="tour")))
+    assert (label.trip, dict(label.attributes)["skipper"]) == ("No\u00ebl", "Zo\u00e9 1")
+
+
+def test_a_separator_at_the_end_of_each_line_changes_nothing(read):
+    [clean], [trailing] = (read(f"id,lat,lon,kind{end}\na,1,2,bus{end}\n").understood for end in ("", ","))
+    assert (trailing.attributes, trailing.layout_key) == (["kind"], clean.layout_key)
+    assert read("id,lat,lon,\na,1,2,bus\n").understood[0].attributes == ["column 4"]
+
+
+def test_an_empty_date_column_is_named_as_the_reason_for_no_times(read):
+    [note] = read("id,date,time,lat,lon\na,,12:00:00,1,2\na,,12:01:00,1,3\n").notes()
+    assert note.startswith("Column 'date' gives no position a time")
+
+
+@pytest.mark.parametrize("title", ["# exported today", "```json"])
+def test_json_lines_are_read_below_a_line_of_text(read, title):
+    reading = read(title + '\n{"id": "a", "lat": 1, "lon": 2}' * 2)
+    assert (valid(reading, "lon"), faults(reading)) == ([2, 2], {1: "malformed"})
+
+
+def test_a_moving_feature_is_known_by_its_temporal_geometry(read):
+    shape = {"type": "MovingPoint", "coordinates": [[2, 1], [3, 1]], "datetimes": [NOON, NOON]}
+    assert valid(read(json.dumps({"temporalGeometry": shape})), "lon") == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("sog", {}), ("sog (0.1 kn)", {}), ("SOG (1/10 knot)", {}), ("sog", {"speed_unit": "0.1kt"})],
+)
+def test_ais_speeds_and_courses_may_be_left_in_tenths(read, name, options):
+    # Ten knots to the east, along the equator.
+    rows = [f"1,{1631016000 + 60 * i},0.01,{i / 360:.6f},100,{898 + i % 5}" for i in range(30)]
+    rows.append(f"1,1631017800,0.01,{30 / 360:.6f},1023,3600")
+    reading = read("\n".join([f"mmsi,time,lat,lon,{name},cog", *rows]), **options)
+    assert valid(reading, "speed")[-2:] == pytest.approx([10 * KNOT, nan], rel=1e-4, nan_ok=True)
+    assert valid(reading, "heading")[-2:] == pytest.approx([90.2, nan], nan_ok=True)
 
 
 @pytest.mark.parametrize(("talker", "encoding"), [("II", None), ("EC", None), ("BD", "utf-16-le")])

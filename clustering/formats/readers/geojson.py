@@ -19,7 +19,7 @@ def is_geojson(document: Any) -> bool:
         "MovingPoint",
         "GeometryCollection",
     )
-    return isinstance(document, dict) and document.get("type") in kinds
+    return isinstance(document, dict) and (document.get("type") in kinds or "temporalGeometry" in document)
 
 
 def geojson_table(documents: Sequence[tuple[int, Any]]) -> Table:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import polars as pl
@@ -43,10 +43,10 @@ def _parsed(line: str) -> Any:
 
 def _is_json_lines(source: Source) -> bool:
     with source.text() as text:
-        lines = text.read(_FIRST_LINES_CHARACTERS).strip().split("\n", 5)
-    # Tolerates a damaged first line. A single JSON document with one record a line does not start with {".
+        lines = re.split(r"\n\s*", text.read(_FIRST_LINES_CHARACTERS).strip(), maxsplit=5)
+    # The first line may be damaged, or a comment. In a single document, a comma parts one record from the next.
     whole = [isinstance(_parsed(line), dict) for line in lines[:5]]
-    return len(lines) > 1 and (whole[0] or (lines[0].startswith('{"') and sum(whole) > 1))
+    return len(lines) > 1 and (whole[0] or any(map(all, pairwise(whole))))
 
 
 def _json_lines(source: Source) -> Table:

@@ -7,6 +7,7 @@ from itertools import product
 
 _METRES, _FEET = "m meters metres meter metre", "ft feet foot"
 _KILOMETRES = "km kms kilometers kilometres kilometer kilometre"
+_KNOTS = "kt kts kn knot knots"
 _SECOND, _HOUR = "s sec second", "h hr hour"
 
 
@@ -23,10 +24,13 @@ _UNITS = {
     "FL": "fl",
     "m/s": f"{_rates(_METRES, _SECOND)} mps 米秒 мс",
     "km/h": f"{_rates(_KILOMETRES, _HOUR)} kph kmph kmu kmt 公里小时 千米小时 кмч",
-    "kt": f"kt kts kn knot knots knoten noeuds nudos 节 {_rates('nm nmi', _HOUR)}",
+    "kt": f"{_KNOTS} knoten noeuds nudos 节 {_rates('nm nmi', _HOUR)}",
     "mph": f"{_rates('mi mile miles', _HOUR)} mph",
     "ft/s": f"{_rates(_FEET, _SECOND)} fps",
     "cm/s": _rates("cm", _SECOND),
+    "0.1kt": " ".join(
+        map("".join, product(("01", "110", "tenths", "tenthsof", "tenthsofa"), _KNOTS.split()))
+    ),
     "deg": "deg degree degrees degreesnorth degreeseast s sec seconds",
     "E7": "e7",
     "E6": "e6 microdegrees",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from clustering.formats.options import ReadOptions, Role, TimeUnit
+from clustering.formats.options import ReadOptions, Role, TimeUnit, is_unnamed
 from clustering.formats.parsing.numbers import is_blank, parse_numbers
 from clustering.formats.parsing.times import PER_SECOND
 from clustering.formats.providers import Layout
@@ -46,6 +46,8 @@ class Plan:
     zone: str = "UTC"
     zone_offset: float | None = 0
     decimal_comma: bool = False
+    # The heading columns that are in tenths of a degree.
+    in_tenths: set[str] = field(default_factory=set)
     local_ids: bool = False
     # The id of rows that have none.
     only_id: str | None = None
@@ -62,6 +64,8 @@ class Plan:
         used = {column for role, found in self.roles.items() if role != "trip" for column in found}
         used |= {*self.date_parts, *self.clock_parts, *self.hemispheres.values(), *self.flags}
         used |= {*filter(None, (self.zone_column, self.delay_column))}
+        # What a separator at the end of each line leaves.
+        used |= {column for column in frame.columns if is_unnamed(column) and is_blank(frame[column]).all()}
         return [column for column in visible_columns(frame) if column not in used]
 
     def times(self, frame: pl.DataFrame) -> pl.Series | None:

@@ -87,6 +87,7 @@ def make_plan(table: Table, first: pl.DataFrame, source: Source) -> Plan:
         choices = [*plan.spare(first), NO_COLUMN]
         raise QuestionError(f"{question} Which column is?", "time_column", choices)
     plan_ids(plan, first)
+    _plan_headings(plan, glance)
     schema.columns = {role: found[0] for role, found in roles.items()}
     if plan.date_parts:
         schema.columns["date"] = ", ".join(plan.date_parts)
@@ -173,6 +174,21 @@ def _plan_coordinates(plan: Plan, glance: pl.DataFrame) -> None:
         plan.schema.notes.append(
             f"Columns {lon!r} and {lat!r} were read as degrees of longitude and latitude."
         )
+
+
+def _plan_headings(plan: Plan, glance: pl.DataFrame) -> None:
+    """AIS sends a course in tenths of a degree, up to 3600, and some decoders leave it so."""
+    for column in plan.roles.get("heading", []) if plan.schema.adjustable else []:
+        values = parse_numbers(glance[column]).drop_nulls()
+        # A single large value is a code for none, as 511 and 999 are.
+        large = values.filter(values > 360)
+        if (
+            large.n_unique() > 3
+            and 4 * len(large) > len(values)
+            and (values == values.round().clip(0, 3600)).all()
+        ):
+            plan.in_tenths.add(column)
+            plan.schema.notes.append(f"Column {column!r} was read as tenths of a degree.")
 
 
 def _measurements(plan: Plan, first: pl.DataFrame, others: list[str]) -> list[str]:

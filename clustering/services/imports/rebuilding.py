@@ -12,6 +12,7 @@ from django.db.models.functions import Length
 from clustering.models import Dataset, RawPositions
 from clustering.services.imports.pending_rows import PendingRows
 from clustering.services.imports.splicing import Splice, is_freed, refreshed_attributes
+from clustering.services.imports.stored_keys import in_stored_spellings, joined_to_stored
 from clustering.services.imports.surroundings import Part, Surroundings, stored_part, surroundings_of
 from clustering.services.imports.track_store import track_rows
 from clustering.tracks.arrays import Array, Tracks
@@ -23,15 +24,13 @@ from clustering.tracks.cleaning.periods import (
     ALWAYS,
     NEVER,
     Period,
-    chains,
     overlap,
     periods_of_objects,
     union,
 )
 from clustering.tracks.cleaning.report import ImportReport
-from clustering.tracks.positions import LOCAL, Positions
+from clustering.tracks.positions import Positions
 from clustering.tracks.reasons import Reason
-from clustering.tracks.shared_fixes import join_objects
 
 BATCH_ROWS = 300_000
 BATCH_OBJECTS = 5000
@@ -104,7 +103,7 @@ class TrackRebuild:
             RawPositions.objects.filter(upload=upload_id),
             stored.exclude(upload=upload_id),
         )
-        self.positions = self._under_stored_keys(positions)
+        self.positions = joined_to_stored(in_stored_spellings(positions, stored), self.others)
         self.new_rows = self.positions.rows_of_objects()
         self.sizes = Counter({key: len(rows) for key, rows in self.new_rows.items()})
         # With as-is an object's track is its whole history, so that has to be built again.
@@ -132,22 +131,6 @@ class TrackRebuild:
                 yield self._build(keys)
                 keys, rows, done = [], 0, done + rows
                 progress(done / total)
-
-    def _under_stored_keys(self, positions: Positions) -> Positions:
-        if not any(label.is_local for label in positions.labels):
-            return positions
-        # Parts of the same period are the only ones that can share fixes.
-        periods = chains(
-            [period for period in periods_of_objects(positions).values() if period not in (ALWAYS, NEVER)]
-        )[1]
-        near = self.others.filter(object_key__startswith=LOCAL).values_list("pk", "since", "until")
-        keys = [
-            pk
-            for pk, since, until in near
-            if periods[:, 0].searchsorted(until, "right") > periods[:, 1].searchsorted(since)
-        ]
-        settled = RawPositions.objects.filter(pk__in=keys).order_by("pk").values_list("positions", flat=True)
-        return join_objects([positions], [*map(Positions.decode, settled)])[0] if keys else positions
 
     def _learn(self) -> None:
         """A new upload learns only for its own positions, so the trips before them stay as they were cut."""

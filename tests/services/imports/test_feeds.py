@@ -180,3 +180,17 @@ def test_an_object_with_no_id_is_found_again_and_outlasts_its_first_files_name(c
     assert set(loaded(cast.dataset.tracks.current()).object_ids) == {"secret.csv"}
     work(remove_upload(cast.owner, first))
     assert set(loaded(cast.dataset.tracks.all()).object_ids) == {"later.csv"}
+
+
+@pytest.mark.parametrize(
+    ("stored", "later"), [("Zoe\u0301", "Zoe\u0301"), ("Zoe\u0301", "Zo\u00e9"), ("7.0", "7")]
+)
+def test_an_id_that_was_stored_as_its_file_spelled_it_is_continued(cast, monkeypatch, stored, later):
+    way = [(0, 0), (3000, 30_000)]
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("clustering.formats.frame_conversion.plain_id", str)
+        earlier_release.setattr("clustering.formats.conversion.with_bare_numbers", list)
+        add(cast, between(recording(stored, way, 60), 0, 1500))
+    add(cast, between(recording(later, way, 60), 1500, 4000))
+    [track] = cast.dataset.tracks.current()
+    assert (track.object_id, len(track.upload_ids)) == (stored, 2)
