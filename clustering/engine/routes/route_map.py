@@ -33,7 +33,9 @@ class RouteMap(Fitted):
     places: Places
     ends: Array  # (routes, 2)
     sizes: Array  # (routes,)
-    exemplars: Array  # those of route r are `exemplars[offsets[r]:offsets[r + 1]]`
+    exemplars: (
+        Array  # those of route r are `exemplars[offsets[r]:offsets[r + 1]]`; none once its tracks are deleted
+    )
     offsets: Array
 
     @classmethod
@@ -59,13 +61,16 @@ class RouteMap(Fitted):
         return is_flow
 
     def corridors(self) -> Array:
-        """For each route, how far from its representative its tracks may lie, in metres."""
-        return self.rules.corridor(lengths_of(self.exemplars[self.offsets[:-1]]))
+        """For each route that has exemplars, how far from its representative its tracks may lie, in metres."""
+        return self.rules.corridor(lengths_of(self.exemplars[np.unique(self.offsets)[:-1]]))
 
     def match(self, paths: Paths) -> Array:
         """A `MATCH` for each track. With no routes, every track is an outlier of route 0."""
-        if not (len(self.sizes) and len(paths)):
+        numbers = np.flatnonzero(np.diff(self.offsets))
+        if not (len(numbers) and len(paths)):
             return np.full(len(paths), np.array((0, -1, 0, NO_ROUTE_SCORE, 0, False), MATCH))
+        if len(numbers) < len(self.sizes):
+            return self._match_among(numbers, paths)
         routes, rules = self._table(), self.rules
 
         def one_way(some: Paths) -> Array:
@@ -92,6 +97,14 @@ class RouteMap(Fitted):
             return np.where((back["cost"] < forward["cost"]) | is_nearer, back, forward)
 
         return np.concatenate(map_chunks(chunk, len(paths), 250))
+
+    def _match_among(self, numbers: Array, paths: Paths) -> Array:
+        kept = {"ends": self.ends[numbers], "sizes": self.sizes[numbers], "offsets": np.unique(self.offsets)}
+        matches = self.model_copy(update=kept).match(paths)
+        # The last stands for no runner-up.
+        numbers = np.r_[numbers, -1]
+        matches["route"], matches["runner_up"] = numbers[matches["route"]], numbers[matches["runner_up"]]
+        return matches
 
     def _table(self) -> RouteTable:
         rules, points = self.rules, self.exemplars[self.offsets[:-1]]

@@ -9,10 +9,12 @@ from django.core.files.base import ContentFile
 from clustering.actions.previews import preview_files
 from clustering.actions.runs import place_new_tracks
 from clustering.actions.uploads import clean_again, import_again, remove_upload
+from clustering.engine.preprocessing.batch import paths_of
 from clustering.formats.options import ReadOptions
 from clustering.models import Track
 from clustering.services.imports import surroundings
 from clustering.services.stored_features import features_of
+from clustering.services.stored_models import model_of
 from clustering.tracks.arrays import Tracks
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.reasons import Reason
@@ -159,6 +161,24 @@ def test_placing_leaves_the_features_file_alone_and_a_removal_takes_its_rows_out
         each.refresh_from_db()
     assert set(features_of(run)["track_ids"]) == {track.pk for track in Track.objects.from_upload(late)}
     assert not len(features_of(window)["anchor_features"])
+
+
+def test_a_removal_takes_its_lines_out_of_the_model_and_the_other_routes_still_take_tracks(cast):
+    removed = add_tracks(cast, traffic([8, 8])[0]).upload
+    add_tracks(cast, traffic([0, 6], seed=1, prefix="stays")[0])
+    run = cluster_now(cast)
+    before = run.model_file.name
+    work(remove_upload(cast.owner, removed))
+    run.refresh_from_db()
+    model = model_of(run)
+    left = paths_of(loaded(cast.dataset.tracks.all()), model.encoder.settings)
+    assert sorted(model.screen.exemplars.tolist()) == sorted(left.tolist())
+    assert run.model_file.name != before
+
+    add_tracks(cast, traffic([2, 2], seed=2, prefix="late")[0])
+    work(place_new_tracks(cast.owner, run))
+    placed = set(run.memberships.values_list("track__attributes__route", "outlier", "cluster"))
+    assert sorted(each[:2] for each in placed) == [("r0", True), ("r1", False)]
 
 
 def test_rows_that_lost_to_a_removed_upload_make_their_trip(cast):
