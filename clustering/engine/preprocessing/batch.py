@@ -94,7 +94,7 @@ class Frame(Fitted):
             "timed_place": ((resampled.motion - self.centre) @ self.axes).astype(np.float32),
             "timed_altitude": self._scaled_altitude(resampled.motion_altitude),
             "duration": duration,
-            "path": _in_metres(resampled),
+            "path": resampled.path[:, PATH_STEPS] * EARTH_RADIUS_M,
         } | ({} if self.interval is None else {"kinematics": measure_kinematics(tracks, self.interval)})
 
     def _aligned(self, arrays: Arrays, settings: Settings) -> Arrays:
@@ -109,16 +109,6 @@ class Frame(Fitted):
         low, span = self.altitude_range
         scaled: Array = np.nan_to_num(np.clip((altitude - low) / span, 0, 1)).astype(np.float32)
         return scaled
-
-
-def paths_of(tracks: Tracks, settings: Settings) -> Array:
-    """A batch's `path` alone, which needs nothing fitted."""
-    return _in_metres(_resampled(tracks, settings))
-
-
-def _in_metres(resampled: Resampled) -> Array:
-    paths: Array = resampled.path[:, PATH_STEPS] * EARTH_RADIUS_M
-    return paths
 
 
 def _compared(arrays: Arrays, settings: Settings) -> Array:

@@ -17,7 +17,7 @@ from clustering.formats.loading import Reading, ask_before_losing_most, read_fil
 from clustering.formats.options import QuestionError, ReadOptions
 from clustering.jobs.context import JobContext, JobStoppedError
 from clustering.jobs.locks import is_locked_by_worker, job_lock
-from clustering.models import Dataset, Job, RawPositions, Run, Track, Upload
+from clustering.models import Dataset, Job, RawPositions, Track, Upload
 from clustering.models.job_kinds import TRACK_KINDS
 from clustering.models.jobs import State
 from clustering.models.tracks import TrackChange
@@ -186,9 +186,8 @@ class _Change:
         self._store_reports(rebuild)
         dataset.save(update_fields=["cleaning_answers"])
         if removed := self.asked.removed:
-            losing = delete_tracks(dataset.pk, Track.objects.from_upload(removed))
-            for run in Run.objects.filter(pk__in=losing):
-                redraw_exemplars(run)
+            delete_tracks(dataset.pk, Track.objects.from_upload(removed))
+            redraw_exemplars(dataset.pk)
             removed.delete()
         message = self._message(rebuild, replacement)
         if upload:

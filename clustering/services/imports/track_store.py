@@ -159,8 +159,8 @@ def rename_objects_of(upload: Upload) -> None:
             named.filter(object_key=key).update(object_id=name)
 
 
-def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> set[UUID]:
-    """Deletes the tracks, also from their runs and those runs' features. Gives the runs that lost some."""
+def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> None:
+    """Deletes the tracks, also from their runs and those runs' features, and sets `lost_tracks` on the runs."""
     segments = Track.objects.filter(whole__in=tracks).values_list("pk", flat=True)
     tracks = Track.objects.filter(pk__in=tracks.values("pk").union(segments))
     # No correction may record a track while it is being deleted.
@@ -185,7 +185,6 @@ def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> set[UUID]:
     for name in saved.values_list("output", flat=True):
         discard(name)
     saved.update(output="")
-    return losing
 
 
 def prune_retired(dataset_id: UUID) -> None:

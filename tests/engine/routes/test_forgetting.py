@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clustering.engine.preprocessing.batch import paths_of
+from clustering.engine.preprocessing.batch import Frame
 from clustering.engine.recipes import recipe_for
 from clustering.engine.routes.finding import find_routes
 from clustering.engine.routes.forgetting import redrawn
@@ -16,7 +16,7 @@ from tests.routes import traffic
 
 
 def routes_of(sizes, either_direction=False):
-    points = paths_of(traffic(sizes)[0], Settings())
+    points = Frame.fit_transform(traffic(sizes)[0], Settings())[1]["path"]
     if either_direction:
         points[::2] = points[::2, ::-1]
     paths, rules = Paths.of(points, np.ones((len(points), 2))), RouteRules(None, 5, either_direction)

@@ -9,7 +9,6 @@ from django.core.files.base import ContentFile
 from clustering.actions.previews import preview_files
 from clustering.actions.runs import place_new_tracks
 from clustering.actions.uploads import clean_again, import_again, remove_upload
-from clustering.engine.preprocessing.batch import paths_of
 from clustering.formats.options import ReadOptions
 from clustering.models import Track
 from clustering.services.imports import surroundings
@@ -163,22 +162,22 @@ def test_placing_leaves_the_features_file_alone_and_a_removal_takes_its_rows_out
     assert not len(features_of(window)["anchor_features"])
 
 
-def test_a_removal_takes_its_lines_out_of_the_model_and_the_other_routes_still_take_tracks(cast):
-    removed = add_tracks(cast, traffic([8, 8])[0]).upload
-    add_tracks(cast, traffic([0, 6], seed=1, prefix="stays")[0])
+def test_a_removal_takes_its_lines_out_of_the_model_and_routes_go_on_with_the_tracks_that_are_left(cast):
+    first = add_tracks(cast, traffic([8, 8, 8])[0]).upload
+    add_tracks(cast, traffic([0, 6], seed=1, prefix="member")[0])
     run = cluster_now(cast)
-    before = run.model_file.name
-    work(remove_upload(cast.owner, removed))
-    run.refresh_from_db()
-    model = model_of(run)
-    left = paths_of(loaded(cast.dataset.tracks.all()), model.encoder.settings)
-    assert sorted(model.screen.exemplars.tolist()) == sorted(left.tolist())
-    assert run.model_file.name != before
+    unplaced = add_tracks(cast, traffic([0, 0, 3], seed=2, prefix="unplaced")[0]).upload
+    for upload in (first, unplaced):
+        work(remove_upload(cast.owner, upload))
+        run.refresh_from_db()
+        model = model_of(run)
+        left = model.encoder.paths(loaded(cast.dataset.tracks.all())).points
+        assert sorted(model.screen.exemplars.tolist()) == sorted(left.tolist())
 
-    add_tracks(cast, traffic([2, 2], seed=2, prefix="late")[0])
+    add_tracks(cast, traffic([2, 2], seed=3, prefix="late")[0])
     work(place_new_tracks(cast.owner, run))
-    placed = set(run.memberships.values_list("track__attributes__route", "outlier", "cluster"))
-    assert sorted(each[:2] for each in placed) == [("r0", True), ("r1", False)]
+    placed = set(run.memberships.values_list("track__attributes__route", "outlier"))
+    assert placed == {("r0", True), ("r1", False)}
 
 
 def test_rows_that_lost_to_a_removed_upload_make_their_trip(cast):
