@@ -23,6 +23,8 @@ STEADY_M, STRAIGHT, WINDING_M, SMOOTH = 30, 0.85, 220, 0.85
 STEADY_PARTS = (8, 30, 100)
 # Moves at up to this many times the pace that a stop allows belong to a creep.
 CREEPING = 1.5
+# In twice the time, a meander gets at least this many times as far. Noise gets no further.
+LEADS_ON = 1.4
 
 
 def without_slow_movement(motion: Motion, thresholds: Thresholds, first: Array, still: Array) -> Array:
@@ -115,6 +117,26 @@ def _rests(motion: Motion, rows: slice, seconds: float, radius: float) -> Array:
         strides = np.linalg.norm(np.diff(points[marks], axis=0), axis=1)
         if strides[strides > WAY_RADII * radius].sum() > strides.sum() / 2:
             alone = Motion(points, clock, first := np.arange(len(clock)) == 0, np.ones(1, bool))
-            return still_steps(alone, first, np.array([seconds]), np.array([radius]))[1:]
+            still = still_steps(alone, first, np.array([seconds]), np.array([radius]))
+            return _without_meanders(alone, still, radius)[1:]
         seconds *= 2
     return np.zeros(len(clock) - 1, bool)
+
+
+def _without_meanders(motion: Motion, still: Array, radius: float) -> Array:
+    """The mask `still`, less the spans in which an object keeps its pace and only winds about one place."""
+
+    def headway(rows: Array, steps: int) -> float:
+        return float(np.median(motion.between(np.maximum(rows - steps, 0), rows)))
+
+    moving, steps = np.flatnonzero(~still), 1
+    if not still.any():
+        return still
+    # Over so many steps, the object's usual headway stands out from noise.
+    while (usual := headway(moving, steps)) < radius / 4 and steps < len(still):
+        steps *= 2
+    for start, end in zip(*spans_of(still), strict=True):
+        if len(rows := np.arange(start - 1 + 2 * steps, end)):
+            own = headway(rows, steps)
+            still[start:end] = own < usual / 2 or headway(rows, 2 * steps) < LEADS_ON * own
+    return still

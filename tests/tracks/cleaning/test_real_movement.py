@@ -68,6 +68,19 @@ def test_a_drifter_that_runs_aground_has_stopped_there():
     assert sizes(built) == [pytest.approx(400, abs=15)]
 
 
+@pytest.mark.parametrize(("speed", "every"), [(0.01, 300), (0.02, 60)])
+def test_a_tortoise_that_winds_about_one_place_on_its_way_has_not_stopped(speed, every):
+    headings = np.random.default_rng(2).normal(0, 0.3, 399).cumsum()
+    legs = ((every, speed * np.exp(1j * each)) for each in headings)
+    assert sizes(build(journey(*legs, every=every, noise=2, lat=0, seed=2))) == [400]
+
+
+@pytest.mark.parametrize("noise", [3, 12])
+def test_noise_does_not_turn_a_drifters_rest_into_a_meander(noise):
+    built = build(journey((40_000, 0.06), (60_000, 0), (40_000, 0.06), every=100, noise=noise))
+    assert np.mean(built.reasons[430:970] == 0) == 0
+
+
 @pytest.mark.parametrize(("speed", "period", "burst"), [(0.3, 3600, 10), (14, 1800, 20), (6, 50_000, 200)])
 def test_bursts_of_fixes_on_one_journey_are_one_track(speed, period, burst):
     samples = journey((8 * period, speed), every=2, noise=3)
