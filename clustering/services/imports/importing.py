@@ -32,6 +32,7 @@ from clustering.services.imports.track_store import (
     rename_objects_of,
     replace_tracks,
 )
+from clustering.services.stored_models import redraw_exemplars
 from clustering.storage.bulk_rows import analyse, copy_rows
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.cleaning.report import ImportReport
@@ -186,6 +187,7 @@ class _Change:
         dataset.save(update_fields=["cleaning_answers"])
         if removed := self.asked.removed:
             delete_tracks(dataset.pk, Track.objects.from_upload(removed))
+            redraw_exemplars(dataset.pk)
             removed.delete()
         message = self._message(rebuild, replacement)
         if upload:

@@ -13,6 +13,7 @@ from clustering.formats.options import ReadOptions
 from clustering.models import Track
 from clustering.services.imports import surroundings
 from clustering.services.stored_features import features_of
+from clustering.services.stored_models import model_of
 from clustering.tracks.arrays import Tracks
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.reasons import Reason
@@ -161,6 +162,24 @@ def test_placing_leaves_the_features_file_alone_and_a_removal_takes_its_rows_out
     assert not len(features_of(window)["anchor_features"])
 
 
+def test_a_removal_takes_its_lines_out_of_the_model_and_routes_go_on_with_the_tracks_that_are_left(cast):
+    first = add_tracks(cast, traffic([8, 8, 8])[0]).upload
+    add_tracks(cast, traffic([0, 6], seed=1, prefix="member")[0])
+    run = cluster_now(cast)
+    unplaced = add_tracks(cast, traffic([0, 0, 3], seed=2, prefix="unplaced")[0]).upload
+    for upload in (first, unplaced):
+        work(remove_upload(cast.owner, upload))
+        run.refresh_from_db()
+        model = model_of(run)
+        left = model.encoder.paths(loaded(cast.dataset.tracks.all())).points
+        assert sorted(model.screen.exemplars.tolist()) == sorted(left.tolist())
+
+    add_tracks(cast, traffic([2, 2], seed=3, prefix="late")[0])
+    work(place_new_tracks(cast.owner, run))
+    placed = set(run.memberships.values_list("track__attributes__route", "outlier"))
+    assert placed == {("r0", True), ("r1", False)}
+
+
 def test_rows_that_lost_to_a_removed_upload_make_their_trip(cast):
     add(cast, bus("other", 1))
     parked = add(cast, recording("a", [(0, 0), (1800, 0)], 60, noise=0))
@@ -180,3 +199,17 @@ def test_an_object_with_no_id_is_found_again_and_outlasts_its_first_files_name(c
     assert set(loaded(cast.dataset.tracks.current()).object_ids) == {"secret.csv"}
     work(remove_upload(cast.owner, first))
     assert set(loaded(cast.dataset.tracks.all()).object_ids) == {"later.csv"}
+
+
+@pytest.mark.parametrize(
+    ("stored", "later"), [("Zoe\u0301", "Zoe\u0301"), ("Zoe\u0301", "Zo\u00e9"), ("7.0", "7")]
+)
+def test_an_id_that_was_stored_as_its_file_spelled_it_is_continued(cast, monkeypatch, stored, later):
+    way = [(0, 0), (3000, 30_000)]
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("clustering.formats.frame_conversion.plain_id", str)
+        earlier_release.setattr("clustering.formats.conversion.with_bare_numbers", list)
+        add(cast, between(recording(stored, way, 60), 0, 1500))
+    add(cast, between(recording(later, way, 60), 1500, 4000))
+    [track] = cast.dataset.tracks.current()
+    assert (track.object_id, len(track.upload_ids)) == (stored, 2)
