@@ -180,6 +180,16 @@ def test_a_files_coordinate_system_cannot_name_a_grid_file(read, private):
         read(out.getvalue())
 
 
+@pytest.mark.parametrize("start", ["lat,lon,note\n10,20,a\n", 'lat,lon,note\n10,20,"a\n', "lat,lon,"])
+def test_a_line_over_the_limit_is_refused_wherever_the_blocks_end(read, start):
+    with pytest.raises(LimitError, match="8,000,000 characters"):
+        read(start + "x" * 9_000_000 + "\n10,20,a\n")
+
+
+def test_a_line_at_the_limit_is_read(read):
+    assert len(read("lat,lon,note\n10,20,a\n" + "10,21,".ljust(8_000_000, "x") + "\n").positions) == 2
+
+
 def test_a_preview_stops_early(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 600)
     (path := tmp_path / "a.csv").write_text("lat,lon\n" + "10,20\n" * 1000)

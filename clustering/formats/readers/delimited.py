@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import TextIO
 
 import polars as pl
 
@@ -81,19 +82,25 @@ def _blocks(source: Source, skipped: int) -> Iterator[str]:
     """Whole lines, ending outside quotes."""
     with source.text() as text:
         for _ in range(skipped):
-            text.readline()
+            _rest_of_line(text, source)
         while block := text.read(BLOCK_CHARACTERS):
-            rest = text.readline(LONGEST_LINE)
-            if len(rest) == LONGEST_LINE:
-                raise LimitError(f"{source.name} has a line over the limit of {LONGEST_LINE:,} characters.")
+            rest = _rest_of_line(text, source, begun=len(block) - block.rfind("\n") - 1)
             source.report_place(text)
             block += rest
             quotes = block.count('"') if '"' in block else 0
             for _ in range(LONGEST_RECORD_LINES):
                 if quotes % 2:
-                    block += (rest := text.readline(LONGEST_LINE))
+                    block += (rest := _rest_of_line(text, source))
                     quotes += rest.count('"')
             yield block.removeprefix("\ufeff") + ("" if block.endswith("\n") else "\n")
+
+
+def _rest_of_line(text: TextIO, source: Source, begun: int = 0) -> str:
+    """`begun` of the line's characters have been read already, and count towards the limit."""
+    rest = text.readline(LONGEST_LINE + 1)
+    if begun + len(rest.removesuffix("\n")) > LONGEST_LINE:
+        raise LimitError(f"{source.name} has a line over the limit of {LONGEST_LINE:,} characters.")
+    return rest
 
 
 def _parse(block: str, lines: int, separator: str, names: list[str]) -> pl.DataFrame:
