@@ -1,13 +1,9 @@
-"""Each installation here is a database of its own on the throwaway server, with a folder of its own."""
+"""Backups of one installation, and restores into others."""
 
 import json
-import os
 import shutil
 import tempfile
-import uuid
-from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
 from zipfile import ZipFile
 
 import numpy as np
@@ -16,23 +12,16 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import connection, transaction
-from django.test import override_settings
 
-from clustering.actions.accounts import issue_token, token_user
-from clustering.actions.corrections import move_tracks
-from clustering.actions.projects import create_dataset, create_project
-from clustering.actions.schedules import create_schedule
-from clustering.engine.settings import Settings
+from clustering.actions.accounts import token_user
 from clustering.errors import InputError
 from clustering.management.backups import saving
 from clustering.management.backups.archive import MANIFEST, file_member, opened_archive
 from clustering.management.backups.restoring import restore
-from clustering.models import Cluster, Correction, Project, Run, Schedule, Track, Upload, User
-from clustering.models.schedules import ScheduleConfig
+from clustering.models import Cluster, Correction, Project, Run, Schedule, Track, Upload
 from clustering.storage.files import save_arrays
 from tests.commands import run
-from tests.routes import traffic
-from tests.working import add_tracks, cluster_now
+from tests.installations import ask, backed_up_site, contents, files_of, installation
 from trajsite.local.home import Home
 
 LATER_MIGRATION = """
@@ -48,49 +37,6 @@ class Migration(migrations.Migration):
 """
 
 
-def ask(query):
-    with connection.cursor() as cursor:
-        cursor.execute(query)
-        return cursor.fetchall() if cursor.description else None
-
-
-@contextmanager
-def using(database, home):
-    usual = connection.settings_dict["NAME"]
-    connection.close()
-    connection.settings_dict["NAME"] = database
-    try:
-        with override_settings(MEDIA_ROOT=home / "files"):
-            yield
-    finally:
-        connection.close()
-        connection.settings_dict["NAME"] = usual
-
-
-@contextmanager
-def installation(template="template0"):
-    database = f"site_{uuid.uuid4().hex}"
-    connection.close()
-    with connection._nodb_cursor() as cursor:
-        cursor.execute(f"CREATE DATABASE {database} TEMPLATE {template}")
-    with tempfile.TemporaryDirectory(dir="/tmp") as home, using(database, Path(home)):
-        url = os.environ["DATABASE_URL"].replace("/postgres?", f"/{database}?")
-        yield SimpleNamespace(home=Path(home), database=database, url=url)
-
-
-def contents(site):
-    """Every row and counter in the database, and every stored file."""
-    tables = set(connection.introspection.table_names()) - {"django_migrations", "spatial_ref_sys"}
-    rows = {table: ask(f'SELECT whole::text FROM "{table}" whole ORDER BY 1') for table in tables}
-    counters = ask("SELECT sequencename, last_value FROM pg_sequences WHERE sequencename !~ 'migrations'")
-    files = {file.relative_to(site.home): file.read_bytes() for file in files_of(site)}
-    return rows, dict(counters), files
-
-
-def files_of(site):
-    return [file for file in (site.home / "files").rglob("*") if file.is_file()]
-
-
 def restore_here(site, path):
     with opened_archive(path) as (archive, manifest):
         restore(archive, manifest, Home(site.home))
@@ -98,21 +44,7 @@ def restore_here(site, path):
 
 @pytest.fixture(scope="module")
 def original(django_db_setup, django_db_blocker, tmp_path_factory):
-    """A site with tracks, clusters, an edit, a schedule and a token, and its backup."""
-    with django_db_blocker.unblock(), installation() as site:
-        call_command("migrate", verbosity=0)
-        site.owner = User.objects.create_user("ann")
-        User.objects.create_user("gone").delete()
-        site.dataset = create_dataset(site.owner, create_project(site.owner, "Ünïcode"), "Crossings")
-        add_tracks(site, traffic([6, 6, 6])[0])
-        clustered = cluster_now(site, k=3)
-        move_tracks(
-            site.owner, clustered, clustered.memberships.filter(track__object_id="ship-0"), None, None
-        )
-        create_schedule(site.owner, site.dataset, ScheduleConfig(settings=Settings(k=3)))
-        site.token, site.contents = issue_token(site.owner), contents(site)
-        site.backup = tmp_path_factory.mktemp("backups") / "site.zip"
-        assert saving.back_up(site.backup) == []
+    with django_db_blocker.unblock(), backed_up_site(tmp_path_factory.mktemp("backups")) as site:
         yield site
 
 
@@ -257,3 +189,9 @@ def test_a_lost_file_is_named_and_a_failed_backup_leaves_nothing(twin, tmp_path,
         saving.back_up(tmp_path / "failed.zip")
     assert [file.name for file in tmp_path.iterdir()] == ["whole.zip"]
     assert "exists already" in run(twin.home, "backup", tmp_path / "whole.zip", DATABASE_URL=twin.url)[1]
+
+
+def test_a_missing_folder_is_not_taken_for_a_files_name(original, tmp_path):
+    code, output = run(original.home, "backup", f"{tmp_path}/missing/", DATABASE_URL=original.url)
+    assert (code, output) == (1, f"There is no folder {tmp_path}/missing.\n")
+    assert not any(tmp_path.iterdir())

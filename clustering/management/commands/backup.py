@@ -16,10 +16,14 @@ class Command(StandaloneCommand):
     help = "Write the database, the files and the secret key to one private file. The site may be running."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("path", type=Path, help="a new file, or a folder in which to make a dated one")
+        parser.add_argument(
+            "target", metavar="path", help="a new file, or a folder in which to make a dated one"
+        )
 
-    def handle(self, *args: Any, path: Path, **options: Any) -> None:
-        if path.is_dir():
+    def handle(self, *args: Any, target: str, **options: Any) -> None:
+        path = Path(target)
+        # A Path drops the final slash, which says that a folder is meant.
+        if path.is_dir() or target.endswith(("/", "/.")):
             path /= f"trajsite-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.zip"
         if path.exists():
             raise InputError(f"{path} exists already. Choose another name.")
