@@ -16,7 +16,7 @@ from clustering.actions.scheduled_runs import run_due_schedules
 from clustering.errors import InputError
 from clustering.jobs import fan_out, lifecycle
 from clustering.jobs.context import JobContext
-from clustering.jobs.queue import is_small
+from clustering.jobs.overtaking import overtaking
 from clustering.models import Job, Membership, Run, Schedule, Track, User
 from clustering.models.job_kinds import JobKind
 from clustering.models.jobs import UNFINISHED
@@ -39,8 +39,13 @@ def run_job(job_id: str) -> None:
 
 
 def run_if_small(job_id: str) -> None:
-    if (job := Job.objects.filter(pk=job_id, state__in=UNFINISHED).first()) and is_small(job):
-        run_job(job_id)
+    if job := Job.objects.filter(pk=job_id, state__in=UNFINISHED).first():
+        with overtaking(job) as allowed:
+            if not allowed:
+                return
+            run_job(job_id)
+        # Other small jobs may have been turned away meanwhile.
+        lifecycle.enqueue_unclaimed(Job.objects.all())
 
 
 def split_in_parts(context: JobContext) -> None:

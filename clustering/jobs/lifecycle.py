@@ -50,8 +50,12 @@ def execute(job_id: UUID, handlers: Mapping[str, Callable[[JobContext], None]]) 
 def enqueue_unclaimed(jobs: QuerySet[Job]) -> None:
     """Sends a message for each of these jobs that could start, and that no worker has."""
     for job in jobs.filter(state__in=UNFINISHED).order_by("queued_at"):
-        if not is_locked_by_worker(job.pk) and not _must_wait(job):
+        if could_start(job):
             enqueue(job)
+
+
+def could_start(job: Job) -> bool:
+    return not is_locked_by_worker(job.pk) and not _must_wait(job)
 
 
 @transaction.atomic

@@ -19,7 +19,6 @@ logger = logging.getLogger(__name__)
 MESSAGE_LIFE_S = 60
 # If every long-queue worker is busy, a quick-queue worker takes a small job that has waited this long.
 OVERTAKE_AFTER_S = 2
-SMALL_BYTES, SMALL_TRACKS, SMALL_POSITIONS = 20_000_000, 10_000, 3_000_000
 
 
 def create_job(
@@ -51,14 +50,6 @@ def enqueue(job: Job) -> None:
     else:
         send("clustering.run_job", str(job.pk), "long")
         send("clustering.run_if_small", str(job.pk), "quick", countdown=OVERTAKE_AFTER_S)
-
-
-def is_small(job: Job) -> bool:
-    """Whether the job would take only seconds, so that a quick-queue worker may run it."""
-    if job.upload and job.upload.file.size > SMALL_BYTES:
-        return False
-    positions = job.dataset.tracks.current().values_list("position_count", flat=True)[: SMALL_TRACKS + 1]
-    return len(positions) <= SMALL_TRACKS and sum(positions) <= SMALL_POSITIONS
 
 
 def send(

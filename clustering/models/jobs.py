@@ -29,7 +29,7 @@ class Job(Owned):
     upload = models.ForeignKey(Upload, models.CASCADE, null=True, related_name="jobs")
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="jobs")
     schedule = models.ForeignKey("Schedule", models.SET_NULL, null=True, related_name="jobs")
-    # The parameters of a split job.
+    # The parameters of a split job, or whether an import's file is small.
     details = models.JSONField(default=dict)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     # What came of it, or why it failed, as a sentence for the user.

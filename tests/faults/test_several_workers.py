@@ -9,7 +9,7 @@ from clustering.actions.projects import create_dataset, create_project
 from clustering.actions.runs import start_run
 from clustering.engine.settings import Settings
 from clustering.engine.sources import BLOCK_TRACKS, TRAINING_TRACKS
-from clustering.jobs import queue
+from clustering.jobs import overtaking
 from clustering.models import Run
 from clustering.storage.files import load_arrays
 from tests.faults.outcomes import done, in_new_dataset
@@ -73,7 +73,7 @@ def test_two_workers_share_a_run_and_match_one_worker_to_the_bit_whichever_is_ki
 def test_a_small_run_finishes_while_large_jobs_hold_every_long_worker(cast, gates, start_worker):
     random = np.random.default_rng(0)
     rows = "".join(f"{row // 50},{random.random()},{random.random()},{'x' * 1000}\n" for row in range(21_000))
-    assert len(rows) > queue.SMALL_BYTES
+    assert len(rows) > overtaking.SMALL_BYTES
     large = []
     for _ in range(3):
         each = in_new_dataset(cast)

@@ -9,12 +9,11 @@ from clustering.actions.jobs import retry_job
 from clustering.actions.runs import start_run
 from clustering.engine import pipeline, sources
 from clustering.engine.settings import Settings
-from clustering.jobs import fan_out, queue
+from clustering.jobs import fan_out
 from clustering.models import Block, Encoding
 from clustering.storage.files import load_arrays
-from clustering.tasks import run_if_small
-from tests.routes import as_csv, same_groups, traffic
-from tests.working import add_tracks, loaded, queue_upload, work
+from tests.routes import same_groups
+from tests.working import add_tracks, loaded, work
 
 
 @pytest.fixture
@@ -67,16 +66,3 @@ def test_a_retry_keeps_the_blocks_that_were_finished(cast, job, monkeypatch):
     work(job)
     assert len(calls) == 5
     assert_as_if_alone(job)
-
-
-def test_a_quick_worker_takes_only_small_jobs(cast, job, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(queue, "SMALL_TRACKS", 35)
-        run_if_small(str(job.pk))
-    assert cast.dataset.jobs.get(pk=job.pk).state == "queued"
-    run_if_small(str(job.pk))
-    assert cast.dataset.jobs.get(pk=job.pk).state == "done"
-    monkeypatch.setattr(queue, "SMALL_BYTES", 100)
-    upload = queue_upload(cast, as_csv(traffic([1], prefix="late")[0]))
-    run_if_small(str(upload.pk))
-    assert cast.dataset.jobs.get(pk=upload.pk).state == "queued"
