@@ -8,6 +8,7 @@ import torch
 
 from clustering.engine.archive import Arrays
 from clustering.engine.fitted import Fitted
+from clustering.engine.learned.devices import explaining_lack_of_memory
 from clustering.engine.learned.rendering import SIZE, grey_images
 from clustering.engine.learned.surf import surf
 from clustering.engine.learned.training import tensor
@@ -66,6 +67,7 @@ class Matcher:
         self.count, self.soft = len(references), soft
         self.columns, self.bias = tensor(-2 * flat.T), tensor(np.where(lengths > 0, lengths, ABSENT))
 
+    @explaining_lack_of_memory()
     def similarities(self, vectors: Array) -> Array:
         """(n, references): the share of each image's keypoints that have a match in each reference."""
         # A few images at a time keep the product in the processor's cache.

@@ -1,8 +1,7 @@
-"""Training and running the autoencoders, on CUDA where torch finds it."""
+"""Training and running the autoencoders."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from clustering.engine.archive import Arrays
+from clustering.engine.learned.devices import device, explaining_lack_of_memory
 from clustering.engine.parallel import map_chunks
 from clustering.engine.stages import Progress, ignore_progress
 from clustering.tracks.arrays import Array
@@ -33,13 +33,7 @@ class Autoencoder(nn.Module):
 Network = TypeVar("Network", bound=Autoencoder)
 
 
-@cache
-def device() -> torch.device:
-    # By default cuDNN may sum in any order and in 10 bits, and one seed would give different clusters.
-    torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
+@explaining_lack_of_memory()
 def tensor(array: Array) -> Tensor:
     return torch.as_tensor(np.ascontiguousarray(array, np.float32), device=device())
 
@@ -56,12 +50,14 @@ def one_thread_per_operation() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+@explaining_lack_of_memory()
 def seeded(build: Callable[[], Network], seed: int) -> Network:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return build().to(device())
 
 
+@explaining_lack_of_memory()
 def train(network: Autoencoder, inputs: Array, steps: int, seed: int, progress: Progress) -> Arrays:
     """Trains with Adam on random batches, and returns the weights."""
     data, random = tensor(inputs), np.random.default_rng(seed)
@@ -85,6 +81,7 @@ def train(network: Autoencoder, inputs: Array, steps: int, seed: int, progress: 
     return {name: weight.cpu().numpy() for name, weight in network.state_dict().items()}
 
 
+@explaining_lack_of_memory()
 def encode(
     network: Autoencoder, weights: Arrays, inputs: Array, progress: Progress = ignore_progress
 ) -> Array:
