@@ -18,6 +18,10 @@ PYTHON = str(VENV / "bin" / "python")
 # Most installed modules are never imported, and compiling them all would take longer than the download.
 PIP = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--no-compile"]
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+# WSL 2 has no driver of its own, only a library that Windows lends it.
+NVIDIA_DRIVERS = [Path("/proc/driver/nvidia"), Path("/usr/lib/wsl/lib/libcuda.so.1")]
+# The pinned packages have wheels for these, which pyproject.toml declares too.
+OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)
 
 
 def say(message: str) -> None:
@@ -32,7 +36,7 @@ def run(command: "list[str]", failure: str) -> None:
 
 def install_torch_for_cpu() -> None:
     """PyPI's torch brings gigabytes of CUDA libraries, which a machine with no NVIDIA driver cannot use."""
-    if not Path("/proc/driver/nvidia").exists():
+    if not any(driver.exists() for driver in NVIDIA_DRIVERS):
         pin = next(
             line for line in (ROOT / "requirements.txt").read_text().split() if line.startswith("torch==")
         )
@@ -61,8 +65,13 @@ def set_up(*requirements: str) -> None:
 
 
 def main(arguments: "list[str]") -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036 (this file runs before any check of the version)
-        sys.exit("Trajsite needs Python 3.11 or newer.")
+    if not OLDEST_PYTHON <= sys.version_info[:2] <= NEWEST_PYTHON:
+        oldest, newest, this = (
+            "{}.{}".format(*each) for each in (OLDEST_PYTHON, NEWEST_PYTHON, sys.version_info)
+        )
+        sys.exit(
+            f"Trajsite needs Python {oldest} to {newest}, and this is {this}. Try: python{newest} run.py"
+        )
     if sys.platform != "linux":
         sys.exit("run.py needs Linux. Elsewhere, use WSL or Docker; see docs/deployment.md.")
     if not arguments or arguments[0].startswith("--port"):

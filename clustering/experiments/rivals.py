@@ -1,14 +1,14 @@
 """The methods that the paper compares itself with. Nothing outside the experiments uses them."""
 
 import numpy as np
-from dtaidistance import dtw_ndim
+from numba import njit
 from scipy.cluster.hierarchy import ward
 from torch import Tensor, nn
 
 from clustering.engine.cluster.refinement import cut
 from clustering.engine.learned import gru_autoencoder, keypoint_matching, rendering
 from clustering.engine.learned.training import Autoencoder, encode, seeded, train
-from clustering.engine.parallel import map_chunks
+from clustering.engine.parallel import map_chunks, map_each
 from clustering.engine.preprocessing.batch import Batch
 from clustering.engine.stages import ignore_progress
 from clustering.tracks.arrays import Array
@@ -17,7 +17,32 @@ from clustering.tracks.arrays import Array
 def dtw_labels(batch: Batch, k: int) -> Array:
     """Dynamic time warping between 32 places of every two tracks, then Ward's clustering."""
     places = np.ascontiguousarray(batch["place"][:, ::2])
-    return cut(ward(np.array(dtw_ndim.distance_matrix_fast(places, compact=True))), k)
+    return cut(ward(dtw_distances(places)), k)
+
+
+def dtw_distances(sequences: Array) -> Array:
+    """Between every two of (n, steps, channels), in the order of SciPy's condensed matrices.
+
+    This is the textbook warping. The engine's has a band and a price for stalling, and would be no fair rival.
+    """
+    return np.concatenate(map_each(lambda n: _warp(sequences[n], sequences[n + 1 :]), range(len(sequences))))
+
+
+@njit(nogil=True)
+def _warp(one: Array, others: Array) -> Array:
+    steps, channels = one.shape
+    total = np.full((steps + 1, steps + 1), np.inf)
+    total[0, 0] = 0
+    distances = np.empty(len(others))
+    for n, other in enumerate(others):
+        for i in range(steps):
+            for j in range(steps):
+                cost = 0.0
+                for channel in range(channels):
+                    cost += (one[i, channel] - other[j, channel]) ** 2
+                total[i + 1, j + 1] = cost + min(total[i, j], total[i, j + 1], total[i + 1, j])
+        distances[n] = np.sqrt(total[steps, steps])
+    return distances
 
 
 def mfa_code(batch: Batch) -> Array:

@@ -1,10 +1,12 @@
 import csv
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from django.core.management import call_command
 
 from clustering.engine import recipes
+from clustering.experiments.rivals import dtw_distances
 from tests.routes import as_csv, traffic
 
 
@@ -33,3 +35,9 @@ def test_a_file_without_the_label_column_is_refused(file, tmp_path, capsys):
     with pytest.raises(SystemExit):
         call_command("experiments", file, output=tmp_path)
     assert "--label" in capsys.readouterr().err
+
+
+def test_dtw_ignores_pace_and_gives_every_pair_in_scipys_order():
+    steps = np.array([[0, 0, 1, 2], [0, 1, 2, 2], [0, 1, 2, 5]], float)
+    sequences = np.dstack([3 * steps, 4 * steps])
+    np.testing.assert_allclose(dtw_distances(sequences), [0, 15, 15])
