@@ -1,11 +1,14 @@
 """The settings that an operator gives, checked before anything runs on them."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import unquote, urlsplit
 
 import environ
+from django.core.mail.message import sanitize_address
 from pydantic import (
     BaseModel,
     ByteSize,
@@ -14,8 +17,11 @@ from pydantic import (
     Json,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
+
+from trajsite.broker import CeleryBroker
 
 FILE_SYSTEM = "django.core.files.storage.FileSystemStorage"
 SMALLEST_STORAGE_LIMIT = 10**6
@@ -57,12 +63,23 @@ class Environment(BaseModel):
         description="an address such as https://tiles.example.org/{z}/{x}/{y}.png, or empty for no tiles",
     )
     EMAIL_URL: str = Field("", description="a mail server such as smtp+tls://user:password@host:587")
+    TRAJSITE_MAIL_FROM: str = Field(
+        "",
+        validate_default=True,
+        description="an address that your mail server lets you send from, such as Trajsite <tracks@example.org>",
+    )
     DATABASE_URL: str = Field(
         "",
         pattern="^(postgres|postgresql|postgis)://",
         description="like postgresql://user:password@host/name",
     )
-    REDIS_URL: str = Field("", pattern="^(redis|rediss|unix)://", description="like redis://host:6379/0")
+    REDIS_URL: str = Field(
+        "",
+        pattern="^(redis|rediss|unix)://",
+        description="like redis://:password@host:6379/0. Its only options are db, username and password, and with "
+        "rediss:// the full paths of ssl_ca_certs, ssl_ca_path, ssl_certfile and ssl_keyfile, which must exist. "
+        "The server's certificate is always verified",
+    )
 
     @field_validator("TRAJSITE_URL")
     @classmethod
@@ -91,6 +108,30 @@ class Environment(BaseModel):
         if url.partition("://")[0] not in environ.Env.EMAIL_SCHEMES:
             raise ValueError
         environ.Env.email_url_config(url)
+        return url
+
+    @field_validator("TRAJSITE_MAIL_FROM")
+    @classmethod
+    def _a_sender_that_servers_take(cls, sender: str, info: ValidationInfo) -> str:
+        if sender:
+            sanitize_address(sender, "utf-8")
+            return sender
+        host = urlsplit(info.data.get("TRAJSITE_URL", "")).hostname
+        url = info.data.get("EMAIL_URL", "")
+        login = unquote(urlsplit(url).username or "")
+        own = f"trajsite@{host}"
+        # Mail servers refuse a sender at an IP address, or at a name with no domain.
+        for address in (own, login):
+            if re.fullmatch(r"[\w.+-]+@[\w.-]+\.[a-zA-Z][\w-]+", address):
+                return f"Trajsite <{address}>"
+        if url.startswith("smtp"):
+            raise ValueError
+        return "Trajsite <trajsite@localhost>"
+
+    @field_validator("REDIS_URL")
+    @classmethod
+    def _the_same_for_every_client(cls, url: str) -> str:
+        CeleryBroker.from_redis_url(url)
         return url
 
     @classmethod

@@ -9,6 +9,7 @@ import django_stubs_ext
 import environ
 from django.http.request import split_domain_port
 
+from trajsite.broker import CeleryBroker
 from trajsite.environment import Environment
 from trajsite.local.home import Home
 
@@ -130,7 +131,7 @@ AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
 MAIL_IS_SET_UP = bool(given.EMAIL_URL)
 globals().update(env.email_url_config(given.EMAIL_URL or "dummymail://"))
 EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = env.str("TRAJSITE_MAIL_FROM", "") or f"Trajsite <trajsite@{ALLOWED_HOSTS[0]}>"
+DEFAULT_FROM_EMAIL = given.TRAJSITE_MAIL_FROM
 
 # With no address, commands that need no database still run, and the others fail to connect.
 NOT_RUNNING = "postgresql://trajsite@/postgres?host=/nonexistent"
@@ -149,7 +150,8 @@ REDIS_URL: str = given.REDIS_URL or "unix:///nonexistent/valkey.sock"
 CHANNEL_LAYERS = {
     "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
 }
-CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://")
+broker = CeleryBroker.from_redis_url(REDIS_URL)
+CELERY_BROKER_URL, CELERY_BROKER_USE_SSL = broker.url, broker.use_ssl
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_ACCEPT_CONTENT = ["json"]
 CELERY_TASK_DEFAULT_QUEUE = "quick"
@@ -158,6 +160,7 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_ACKS_LATE = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 # A child that a large job has swollen past this many KiB is replaced, which frees the memory.
+# It is looked at between jobs and limits no allocation, so a CUDA context may exceed it.
 CELERY_WORKER_MAX_MEMORY_PER_CHILD = 1_500_000
 CELERY_IMPORTS = ["clustering.tasks"]
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"

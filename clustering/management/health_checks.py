@@ -17,6 +17,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
+from kombu.exceptions import OperationalError
 from redis import Redis, RedisError
 
 from clustering.errors import InputError
@@ -47,12 +48,15 @@ def migrations() -> str:
 
 
 def broker() -> str:
+    """Pages and Celery each have a client of their own, so both are tried."""
     try:
         with Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5) as client:
             client.ping()
-    except RedisError as error:
+        with app.connection_for_write() as celery:
+            celery.ensure_connection(max_retries=0)
+    except (RedisError, OperationalError) as error:
         raise InputError(f"Start `trajsite up`, or check REDIS_URL. {_first_line(error)}") from error
-    return "answers"
+    return "answers over TLS, with a verified certificate" if celery.ssl else "answers"
 
 
 @cache

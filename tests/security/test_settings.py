@@ -48,6 +48,18 @@ def trajsite(*arguments, **variables):
         ("EMAIL_URL", "smtp://mail.example.org:port"),
         ("DATABASE_URL", "mysql://user:secret@host/name"),
         ("REDIS_URL", "valkey:6379"),
+        ("REDIS_URL", "redis://:secret@valkey:port"),
+        ("REDIS_URL", "redis://valkey/first"),
+        ("REDIS_URL", "redis://valkey?db=first"),
+        ("REDIS_URL", "redis://valkey?db=-1"),
+        ("REDIS_URL", "redis://valkey?socket_timeout=5"),
+        ("REDIS_URL", "redis://valkey?ssl_ca_certs=/"),
+        ("REDIS_URL", "rediss://valkey?ssl_cert_reqs=none"),
+        ("REDIS_URL", "rediss://valkey?ssl_check_hostname=false"),
+        ("REDIS_URL", "rediss://valkey?ssl_ca_certs=/missing.pem"),
+        ("REDIS_URL", "rediss://valkey?ssl_ca_path=."),
+        ("REDIS_URL", "unix://"),
+        ("TRAJSITE_MAIL_FROM", "Tracks, Inc. <tracks@example.org>"),
     ],
 )
 def test_a_bad_setting_stops_the_start_with_a_hint(monkeypatch, name, value):
@@ -64,6 +76,28 @@ def test_settings_are_read_as_people_write_them(monkeypatch):
     given = Environment.read()
     assert (given.TRAJSITE_URL, given.TRAJSITE_USER_STORAGE) == (SERVER, 15 * 10**11)
     assert (given.TRAJSITE_DETECTOR, given.TRAJSITE_USER_JOBS, given.TRAJSITE_TILES) == ("sift", 200, "")
+
+
+@pytest.mark.parametrize(
+    ("site", "login", "given", "sender"),
+    [
+        (SERVER, "ann%40example.org", "", "Trajsite <trajsite@tracks.example.org>"),
+        ("http://127.0.0.1:8000", "ann%40example.org", "", "Trajsite <ann@example.org>"),
+        ("http://localhost", "ann@example.org", "", "Trajsite <ann@example.org>"),
+        ("http://[::1]", "apikey", "Tracks <t@example.org>", "Tracks <t@example.org>"),
+    ],
+)
+def test_mail_comes_from_an_address_with_a_domain(monkeypatch, site, login, given, sender):
+    monkeypatch.setenv("TRAJSITE_URL", site)
+    monkeypatch.setenv("EMAIL_URL", f"smtp+tls://{login}:secret@mail.example.org:587")
+    monkeypatch.setenv("TRAJSITE_MAIL_FROM", given)
+    assert sender == Environment.read().TRAJSITE_MAIL_FROM
+
+
+def test_a_mail_server_with_no_such_address_stops_the_start(monkeypatch):
+    monkeypatch.setenv("EMAIL_URL", "smtp+tls://apikey:secret@mail.example.org:587")
+    with pytest.raises(SystemExit, match=r"^TRAJSITE_MAIL_FROM must be"):
+        Environment.read()
 
 
 def test_a_storage_backend_that_is_not_installed_stops_the_start():
