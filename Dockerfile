@@ -3,10 +3,11 @@ FROM python:3.11-slim
 ENV PIP_NO_CACHE_DIR=1 TRAJSITE_HOME=/data NUMBA_CACHE_DIR=/var/cache/numba
 
 WORKDIR /source
-COPY requirements.txt .
+COPY requirements.txt requirements-dev.txt ./
 # The CPU build first; the ordinary one would add gigabytes of CUDA libraries.
+# django-storages is the `s3` extra, at the version that the tests use.
 RUN pip install --no-deps --index-url https://download.pytorch.org/whl/cpu "$(grep '^torch==' requirements.txt)" \
-    && pip install --requirement requirements.txt
+    && pip install --requirement requirements.txt "$(grep '^django-storages' requirements-dev.txt)"
 COPY . .
 RUN pip install --no-deps . \
     && useradd --create-home --uid 1000 trajsite \

@@ -11,6 +11,12 @@ x-trajsite: &trajsite
     # A proxy on the host arrives from the gateway of this stack's network, which Docker takes from these ranges.
     FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-172.16.0.0/12,192.168.0.0/16}
     # These are passed on only if they are set.
+    AWS_ACCESS_KEY_ID:
+    AWS_DEFAULT_REGION:
+    AWS_ENDPOINT_URL:
+    AWS_ENDPOINT_URL_S3:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
     EMAIL_URL:
     TRAJSITE_DETECTOR:
     TRAJSITE_MAIL_FROM:
@@ -34,7 +40,13 @@ x-doctor: &doctor
 
 services:
   postgis:
-    image: postgis/postgis:18-3.6
+    # The postgis/postgis image is for amd64 only. This base and package are also built for Arm.
+    build:
+      dockerfile_inline: |
+        FROM postgres:18-trixie
+        RUN apt-get update \
+            && apt-get install --yes --no-install-recommends postgresql-18-postgis-3 postgresql-18-postgis-3-scripts \
+            && rm -rf /var/lib/apt/lists/*
     restart: unless-stopped
     command: [postgres, --shared_buffers=1GB, --work_mem=32MB, --max_wal_size=2GB, --jit=off, --parallel_setup_cost=5000]
     # Parallel queries need more than Docker's 64 MB.

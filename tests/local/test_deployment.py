@@ -45,3 +45,12 @@ def test_compose_runs_commands_that_exist():
     for name, *arguments in commands:
         options = load_command_class("clustering", name).create_parser("trajsite", name).parse_args(arguments)
         assert set(getattr(options, "checks", [])) <= set(CHECKS)
+
+
+def test_compose_and_the_image_have_what_a_bucket_needs():
+    documented = set(re.findall(r"`(AWS_\w+)`", (ROOT / "docs/deployment.md").read_text()))
+    assert "AWS_SECRET_ACCESS_KEY" in documented
+    assert documented == set(re.findall(r"^    (AWS_\w+):$", COMPOSE, re.MULTILINE))
+    [(start, file)] = re.findall(r"grep '\^(django-storages)' (\S+)\)", (ROOT / "Dockerfile").read_text())
+    assert f"\n{start}[s3]==" in (ROOT / file).read_text()
+    assert f"!{file}" in (ROOT / ".dockerignore").read_text().split()
