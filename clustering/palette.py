@@ -49,7 +49,7 @@ EVENT_COLOUR = "#e11d48"
 BUSIER_COLOUR, QUIETER_COLOUR = "#d55e00", "#0072b2"
 
 
-def _lightness(colour: tuple[int, int, int]) -> float:
+def _lightness(colour: tuple[int, ...]) -> float:
     return 0.3 * colour[0] + 0.59 * colour[1] + 0.11 * colour[2]
 
 

@@ -12,10 +12,10 @@ from clustering.engine.analysis.colouring import colour_apart
 from clustering.engine.analysis.wording import require_routes
 from clustering.engine.assignment import Assignment
 from clustering.engine.events.sentences import event_sentence
-from clustering.engine.model import Model
 from clustering.engine.naming.names import NAMING_TRACKS, name_clusters
 from clustering.engine.naming.spelling import Name
-from clustering.engine.results import Clustering
+from clustering.engine.results import Grouping
+from clustering.engine.settings import Settings
 from clustering.engine.sources import shuffled_order
 from clustering.engine.traffic.cluster_figures import CORRIDOR_TRACKS, Figures
 from clustering.engine.traffic.corridors import Corridor, centreline_of, outline_of
@@ -31,10 +31,12 @@ from clustering.units import METRIC
 
 
 class Tables:
-    def __init__(self, tracks: Tracks, result: Assignment, model: Model, clip: Clip) -> None:
-        self.tracks, self.result, self.model, self.clip = tracks, result, model, clip
-        self.settings = model.encoder.settings
-        self.representatives = result.representatives.tolist() if isinstance(result, Clustering) else []
+    def __init__(
+        self, tracks: Tracks, result: Assignment, settings: Settings, has_routes: bool, clip: Clip
+    ) -> None:
+        self.tracks, self.result, self.clip = tracks, result, clip
+        self.settings, self.has_routes = settings, has_routes
+        self.representatives = result.representatives.tolist() if isinstance(result, Grouping) else []
         self.starts, self.ends = tracks.time_spans()
         self.lengths = lengths(tracks)
 
@@ -43,9 +45,7 @@ class Tables:
         """The tracks that are no outliers, in a random order."""
         result = self.result
         order = (
-            result.order
-            if isinstance(result, Clustering)
-            else shuffled_order(self.tracks, self.settings.seed)
+            result.order if isinstance(result, Grouping) else shuffled_order(self.tracks, self.settings.seed)
         )
         typical: Array = order[~result.outliers[order]]
         return typical
@@ -183,7 +183,7 @@ class Tables:
 
         require_routes(self.settings)
         tracks, routes = self.tracks, self.result.matches["route"]
-        judged = np.arange(len(tracks) * bool(self.model.route_rules()))
+        judged = np.arange(len(tracks) * self.has_routes)
         events, rows = find_events(tracks.take, routes, self._typical, judged, ends_of(tracks)), []
         for each in events:
             start, end, cluster = (

@@ -15,7 +15,7 @@ from clustering.engine.learned.shape_autoencoder import ShapeEncoder
 from clustering.engine.learned.training import one_thread_per_operation
 from clustering.engine.preprocessing.batch import Batch, Frame
 from clustering.engine.recipes import Recipe, recipe_for
-from clustering.engine.routes.paths import Paths, end_paces
+from clustering.engine.routes.paths import end_paces
 from clustering.engine.settings import Settings
 from clustering.engine.stages import Progress, StageRunner, ignore_progress, progress_between, run_quietly
 from clustering.tracks.arrays import Tracks
@@ -81,11 +81,6 @@ class Encoder(Fitted):
         if isinstance(extractor := self.fusion.extractor, BehaviourFeatures):
             return arrays | {"signature": extractor.transform(batch)["kinematics"].astype("float32")}
         return arrays | {"signature": figure_signatures(batch["figure"])}
-
-    def paths(self, tracks: Tracks) -> Paths:
-        """What routes are matched by, without running the stages."""
-        arrays = self.frame.transform(tracks, self.settings)
-        return Paths.of(arrays["path"], end_paces(arrays["velocity"]))
 
     def encode(self, tracks: Tracks) -> Arrays:
         return self.kept(self.transform(tracks))

@@ -28,16 +28,10 @@ class Model(Fitted):
     partition: Partition
 
     def route_rules(self) -> dict[str, Any]:
-        """The tolerance and the smallest route, as they were given or chosen. Empty if routes were not sought."""
-        if not isinstance(self.screen, RouteMap) or self.partition.outliers_by != "routes":
-            return {}
-        rules = self.screen.rules
-        corridors = self.screen.corridors().tolist() or [rules.tolerance] * bool(rules.tolerance)
-        return {
-            "tolerance": [min(corridors), max(corridors)] if corridors else None,
-            "tolerance_share": None if rules.tolerance else rules.corridor_share,
-            "min_tracks": rules.min_tracks,
-        }
+        """Empty if routes were not sought."""
+        if isinstance(self.screen, RouteMap) and self.partition.outliers_by == "routes":
+            return self.screen.described_rules()
+        return {}
 
     def match(self, encoded: Arrays) -> Array:
         if isinstance(self.screen, RouteMap):

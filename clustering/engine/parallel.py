@@ -1,14 +1,33 @@
 """Spreads per-track work over the cores, on threads. The work itself must release the GIL."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from clustering.engine.stages import Progress, ignore_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The cores share out tracks instead, which is faster at these sizes and gives the same sums anywhere."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done once, with SciPy's own BLAS loaded."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 def map_chunks(

@@ -5,8 +5,8 @@ import numpy as np
 from clustering.engine.archive import Arrays, flatten, unflatten
 from clustering.engine.assignment import Assignment
 from clustering.engine.cluster.likeness import LikenessScreen
-from clustering.engine.cluster.partition import Partition
 from clustering.engine.encoding import Encoder
+from clustering.engine.grouping import check_count, fit_partition, grouping_of
 from clustering.engine.learned.training import one_thread_per_operation
 from clustering.engine.matches import MATCH
 from clustering.engine.model import Model
@@ -14,8 +14,7 @@ from clustering.engine.results import Clustering
 from clustering.engine.routes.finding import find_routes
 from clustering.engine.routes.paths import Paths
 from clustering.engine.routes.route_map import RouteMap
-from clustering.engine.routes.rules import RouteRules
-from clustering.engine.settings import DEFAULT_MIN_TRACKS, Settings
+from clustering.engine.settings import Settings
 from clustering.engine.sources import TRAINING_TRACKS, Source, as_source, in_blocks, shuffled_order
 from clustering.engine.stages import Progress, StageRunner, ignore_progress, progress_between, run_quietly
 from clustering.errors import InputError
@@ -35,7 +34,7 @@ def cluster(
     `earlier` (n,) is each track's route in an earlier run, where routes are sought, or else its cluster; -1 for none.
     Tracks stay on those routes, and K-means keeps those clusters while they fit.
     """
-    _check_count(len(tracks), settings)
+    check_count(len(tracks), settings)
     source, order = as_source(tracks), shuffled_order(tracks, settings.seed)
     encoder, sample = Encoder.fit_transform(source.take(order[:TRAINING_TRACKS]), settings, run_stage)
     before = None if earlier is None else earlier[order]
@@ -50,8 +49,13 @@ def cluster(
     @one_thread_per_operation()
     def work(progress: Progress) -> Arrays:
         screen, matches = fit_screen(encoded, encoder, progress_between(progress, 0, 0.7), before)
-        partition = _partition(
-            encoded["features"], matches, encoder, progress_between(progress, 0.7, 1), before
+        partition = fit_partition(
+            encoded["features"],
+            matches,
+            settings.k,
+            encoder.recipe,
+            progress_between(progress, 0.7, 1),
+            before,
         )
         return flatten([screen.model_dump() if screen else None, matches, partition.model_dump()])
 
@@ -71,9 +75,9 @@ def regroup(
 ) -> Clustering:
     """Another number of clusters from an earlier clustering's parts. Nothing is trained, and the routes stay."""
     settings = model.encoder.settings.model_copy(update={"k": k})
-    _check_count(len(features), settings)
+    check_count(len(features), settings)
     encoder = model.encoder.model_copy(update={"settings": settings})
-    partition = _partition(features[order], matches[order], encoder, progress, None)
+    partition = fit_partition(features[order], matches[order], k, encoder.recipe, progress, None)
     return _clustering(
         features, matches, order, Model(encoder=encoder, screen=model.screen, partition=partition)
     )
@@ -95,53 +99,17 @@ def fit_screen(
     """What tells one-offs from the rest, fitted on shuffled tracks, and each track's match."""
     settings, recipe = encoder.settings, encoder.recipe
     if recipe.finds_routes:
-        rules = RouteRules(
-            settings.tolerance, settings.min_tracks or DEFAULT_MIN_TRACKS, settings.either_direction
-        )
-        return find_routes(
-            Paths.of(encoded["path"], encoded["paces"]), rules, recipe, settings.seed, progress, earlier
-        )
+        return find_routes(Paths.of(encoded["path"], encoded["paces"]), settings, recipe, progress, earlier)
     if recipe.likeness_limit:
         screen = LikenessScreen.fit(encoded["signature"], recipe.likeness_limit)
         return screen, screen.match(encoded["signature"])
     return None, np.zeros(len(encoded["features"]), MATCH)
 
 
-@one_thread_per_operation()
-def _partition(
-    features: Array, matches: Array, encoder: Encoder, progress: Progress, earlier: Array | None
-) -> Partition:
-    fitted = Partition.fit(features, matches, encoder.settings.k, encoder.recipe, progress, earlier)
-    return fitted.largest_first(features, matches)
-
-
-@one_thread_per_operation()
 def _clustering(features: Array, matches: Array, order: Array, model: Model) -> Clustering:
-    # In the shuffled order, neither sums nor ties depend on the order in which the tracks were given.
-    found, given = model.partition.assign(features[order], matches[order]), np.argsort(order)
-    outliers = found["outlier_score"] > 1
-    central_first = np.lexsort([found["offset"], outliers, found["label"]])
-    firsts = central_first[np.unique(found["label"][central_first], return_index=True)[1]]
-    return Clustering(
-        labels=found["label"][given],
-        firmness=found["firmness"][given],
-        outlier_scores=found["outlier_score"][given],
-        features=features,
-        matches=matches,
-        representatives=order[firsts[:0] if outliers.all() else firsts],
-        k_evidence=model.partition.evidence,
-        order=order,
-        model=model,
-    )
+    grouping = grouping_of(features, matches, order, model.partition, model.route_rules())
+    return Clustering(**vars(grouping), k_evidence=model.partition.evidence, model=model)
 
 
 def _joined(blocks: list[Arrays]) -> Arrays:
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-
-
-def _check_count(count: int, settings: Settings) -> None:
-    if count == 0:
-        raise InputError("There are no tracks to cluster.")
-    if settings.k and settings.k > count:
-        tracks = "is only 1 track" if count == 1 else f"are only {count:,} tracks"
-        raise InputError(f"{settings.k} clusters were asked for, but there {tracks}.")

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from clustering.engine.archive import Arrays
-from clustering.engine.encoding import Encoder
 from clustering.engine.stages import Progress
 from clustering.tracks.arrays import Array, Tracks
+
+if TYPE_CHECKING:
+    from clustering.engine.encoding import Encoder
 
 TRAINING_TRACKS = 2000
 # Fixed, so that every sum is made in the same order whoever does the work.
@@ -24,7 +26,7 @@ class Source(Protocol):
 
     def take(self, rows: Array) -> Tracks: ...
 
-    def encoded(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Arrays]:
+    def encoded(self, blocks: Sequence[Array], encoder: "Encoder", progress: Progress) -> list[Arrays]:
         """What the encoder gives for each block of rows."""
 
 
@@ -41,7 +43,7 @@ class InMemory:
     def take(self, rows: Array) -> Tracks:
         return self.tracks.take(rows)
 
-    def encoded(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Arrays]:
+    def encoded(self, blocks: Sequence[Array], encoder: "Encoder", progress: Progress) -> list[Arrays]:
         found = []
         for rows in blocks:
             found.append(encoder.encode(self.take(rows)))

@@ -184,7 +184,9 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
 
     def _tables(self) -> Tables:
         found = self._found()
-        return Tables(self.tracks_, found, self.model_, Scoping(self.get_params()).clip)
+        return Tables(
+            self.tracks_, found, self.settings_, bool(found.route_rules), Scoping(self.get_params()).clip
+        )
 
     def _place(self, tracks: TrackSet) -> Assignment:
         check_is_fitted(self)
@@ -201,5 +203,5 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         self.labels_, self.firmness_, self.features_ = result.labels, result.firmness, result.features
         self.outliers_, self.outlier_scores_ = result.outliers, result.outlier_scores
         self.n_clusters_, self.k_evidence_ = result.k, result.k_evidence
-        self.representatives_, self.route_rules_ = result.representatives, result.model.route_rules()
+        self.representatives_, self.route_rules_ = result.representatives, result.route_rules
         return self

@@ -58,6 +58,24 @@ class TrackFilter(Scope):
         """What the page's own filter can say."""
         return self.model_validate(self.model_dump(include={"since", "until", "area", "attributes"}))
 
+    def narrowed(self, other: "TrackFilter") -> Self:
+        """With what another filter chooses too."""
+        attributes = self.attributes | {
+            name: [each for each in values if each in self.attributes.get(name, values)]
+            for name, values in other.attributes.items()
+        }
+        if not all(attributes.values()) or len({self.area, other.area} - {None}) > 1:
+            raise InputError("This run's filter and the page's do not go together. Untick one of them.")
+        return self.model_validate(
+            self.stored()
+            | {
+                "since": max(filter(None, (self.since, other.since)), default=None),
+                "until": min(filter(None, (self.until, other.until)), default=None),
+                "area": self.area or other.area,
+                "attributes": attributes,
+            }
+        )
+
     def clip_in(self, dataset_id: UUID) -> Clip:
         if not self.area_name:
             return self.clip()

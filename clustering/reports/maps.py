@@ -99,7 +99,7 @@ class StillMap:
                 is_near = (np.abs(pixels - size / 2) < size).all(axis=1)
                 is_far = ~(is_near | np.roll(is_near, 1) | np.roll(is_near, -1))
                 pixels[is_far] = pixels[is_far].clip(-size, 2 * size)
-                paths.append(_path(pixels[np.r_[True, np.diff(pixels, axis=0).any(axis=1)[:-1], True]]))
+                paths.append(_path(pixels[np.r_[True, np.diff(pixels[:-1], axis=0).any(axis=1), True]]))
         return "".join(paths)
 
     def strokes(

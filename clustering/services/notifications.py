@@ -2,7 +2,6 @@
 
 import logging
 from datetime import timedelta
-from urllib.parse import urlencode
 
 from django.conf import settings
 from django.core.mail import send_mail
@@ -10,7 +9,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 
-from clustering.models import Notice
+from clustering.models import Notice, Run
 
 logger = logging.getLogger(__name__)
 
@@ -24,13 +23,13 @@ SUBJECTS = {
 
 def mail_notices() -> None:
     """Each is tried once, and only if its reader is still a member. It stays in the app either way."""
-    for notice in Notice.objects.filter(awaits_mail=True).select_related("user", "dataset__project"):
+    for notice in Notice.objects.filter(awaits_mail=True).select_related("user", "run", "dataset__project"):
         is_ours = Notice.objects.filter(pk=notice.pk, awaits_mail=True).update(awaits_mail=False)
         if not is_ours or not Notice.visible_to(notice.user).filter(pk=notice.pk).exists():
             continue
         context = {"notice": notice, "address": settings.SITE_URL + address_of(notice)}
-        if notice.run_id:
-            report = reverse("report", args=[notice.dataset_id], query={"run": notice.run_id})
+        if notice.run:
+            report = reverse("report", args=[notice.dataset_id], query=_naming(notice.run))
             context["report"] = settings.SITE_URL + report
         subject = f"{notice.dataset}: {SUBJECTS[notice.kind]}"
         try:
@@ -50,5 +49,10 @@ def address_of(notice: Notice) -> str:
     if notice.schedule_id or notice.kind == Notice.Kind.PAUSED:
         anchor = f"#schedule-{notice.schedule_id}" if notice.schedule_id else ""
         return reverse("schedules", args=[notice.dataset_id]) + anchor
-    query = f"?{urlencode({'run': notice.run_id, 'view': 'changes'})}" if notice.run_id else ""
-    return reverse("dataset", args=[notice.dataset_id]) + query
+    query = _naming(notice.run) | {"view": "changes"} if notice.run else {}
+    return reverse("dataset", args=[notice.dataset_id], query=query)
+
+
+def _naming(run: Run) -> dict[str, str]:
+    """With its series, for when a schedule has pruned it."""
+    return {"run": str(run.pk), "series": str(run.series_id)}

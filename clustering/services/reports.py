@@ -14,14 +14,17 @@ from clustering.units import counted, rate_in_words
 THUMBNAIL_LINES = 80
 
 
-def report_of(run: Run) -> str:
+def report_of(run: Run, *, stands_in: bool = False) -> str:
+    """It `stands_in` if the run that was asked for is gone."""
     series, dataset, shown = run.series, run.series.dataset, run.shown_clusters()
     figures, lines = figures_of(run, shown), lines_of(keys := [each.representative_id or 0 for each in shown])
     events = run.events.matching(None, None).described().defer("stretch")
     return report_html(
         Report(
             title=dataset.name,
-            subtitle=f"{run}, by {series.by}" + f", limited to: {series.filter}" * bool(series.track_filter),
+            subtitle=f"{run}, by {series.by}"
+            + f", limited to: {series.filter}" * bool(series.track_filter)
+            + ", in place of a run that has been deleted" * stands_in,
             by=series.by,
             units=dataset.shown_units,
             zone=dataset.zone,

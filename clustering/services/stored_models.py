@@ -32,15 +32,15 @@ def redraw_exemplars(dataset_id: UUID) -> None:
         model = model_of(run)
         if not (isinstance(model.screen, RouteMap) and len(model.screen.exemplars)):
             continue
-        screen = _redrawn(run, model, model.screen)
+        screen = _redrawn(run, model.screen)
         if not np.array_equal(screen.exemplars, model.screen.exemplars):
             save_arrays(run.model_file, "model", model.model_copy(update={"screen": screen}).to_arrays())
             run.save(update_fields=["model_file"])
 
 
-def _redrawn(run: Run, model: Model, route_map: RouteMap) -> RouteMap:
+def _redrawn(run: Run, route_map: RouteMap) -> RouteMap:
     def paths_of(keys: Array) -> Paths:
-        return model.encoder.paths(Track.objects.in_order(keys.tolist()))
+        return Paths.of_tracks(Track.objects.in_order(keys.tolist()))
 
     stored, [members] = features_of(run), columns_of(run.memberships.all(), "track")
     stored = keep_rows(stored, np.isin(stored["track_ids"], members))

@@ -31,7 +31,7 @@ const isOpen = (...names) => Boolean(result().by && queryOf(...names));
 const view = () => current().get("view");
 const isQueue = () => view() === "queue";
 const isDetailed = () => isOpen("track", ...GROUPS) || (isOpen("view") && view() !== "data");
-const pageQuery = () => queryOf("run", "by", ...FILTER);
+const pageQuery = () => queryOf("run", "series", ...FILTER);
 const panelAddress = () => isDetailed() && source("panel", ...OPENED, ...HIDING);
 
 // What each part of the page was last drawn from, so that only the parts that differ are fetched again.
@@ -49,7 +49,7 @@ function differs(part, key) {
 
 /** With its run in the address, the page stays on it whoever clusters next, and so does a link to the page. */
 function pinRun() {
-  set({ run: result().run, by: result().by }, { quietly: true });
+  set({ run: result().run, series: result().series }, { quietly: true });
   drawn.page = pageQuery();
 }
 
@@ -102,12 +102,14 @@ async function showDetail() {
   if (isAnother) {
     replace();
     panel.scrollTop = shows === "list" ? drawn.scroll : 0;
-    const heading = byId({ list: "result", data: "summary", detail: "detail" }[shows]).querySelector("h2");
+    // Back in the list, the keyboard goes on from the cluster that was open.
+    const heading = (shows === "list" && byId(`open-${drawn.cluster}`)) || byId({ list: "result", data: "summary", detail: "detail" }[shows]).querySelector("h2");
     if ((address || shows !== showed) && !document.activeElement.matches("#finder, .bars")) heading?.focus({ preventScroll: true });
   } else keepingInput(detail, replace);
   restoreDrafts(detail, isAnother);
+  drawn.cluster = current().get("cluster");
   // The queue's track goes into the address, so that it stays on screen whatever teammates decide.
-  if (at && address === panelAddress()) {
+  if (at && subject && address === panelAddress()) {
     set({ turn: subject, at: +at || "" }, { quietly: true });
     isStale("detail", panelAddress());
   }

@@ -4,7 +4,7 @@ import { isChanged } from "./swapping.js";
 
 const keyOf = (form) => `draft of ${form.dataset.draft}`;
 const draftOf = (form) => JSON.parse(sessionStorage.getItem(keyOf(form))) ?? { fields: {} };
-const fieldsOf = (form) => [...form.querySelectorAll(":is(input, textarea)[id][name]")];
+const fieldsOf = (form) => [...form.querySelectorAll(":is(input, textarea)[id][name]:not([name=all])")];
 
 function store(form, draft) {
   if (Object.keys(draft.fields).length) sessionStorage.setItem(keyOf(form), JSON.stringify(draft));
@@ -19,8 +19,8 @@ export function keepDraft(form) {
     if (isChanged(field)) draft.fields[field.id] = { name, value, checked, isTick: field.matches(".tick") };
     else delete draft.fields[field.id];
   }
-  // With the revision that it was begun against, the server can refuse an edit that has gone stale.
-  draft.seen ??= form.elements.seen?.value;
+  // With the revision that a text was begun against, the server can refuse an edit that has gone stale.
+  if (form.dataset.edit === "changed") draft.seen ??= form.elements.seen.value;
   store(form, draft);
 }
 
@@ -30,7 +30,7 @@ export const dropDraft = (form) => store(form, { fields: {} });
 export function rebaseDraft(form) {
   const { seen } = form.elements;
   if (seen) seen.value = seen.dataset.latest;
-  if (form.dataset.draft) store(form, { ...draftOf(form), seen: seen?.value });
+  if (form.dataset.edit === "changed") store(form, { ...draftOf(form), seen: seen.value });
 }
 
 /** The ticked boxes, on this page of a list or on any other. */
@@ -39,6 +39,7 @@ export const ticksOf = (form) => Object.values(draftOf(form).fields).filter((fie
 function showTicks(form) {
   const [count, output] = [ticksOf(form).length, form.querySelector(".tick-count")];
   form.classList.toggle("ticking", count > 0);
+  if (count && form.elements.all) form.elements.all.checked = false;
   if (output) output.textContent = count ? `${count} ticked` : "";
   for (const box of form.querySelectorAll(".tick-group")) {
     box.checked = !box.closest(".card-group").querySelector(".tick:not(:checked)");
@@ -70,6 +71,6 @@ document.addEventListener("change", ({ target }) => {
   if (target.name === "all") {
     tick(form, false);
     dropDraft(form);
-  } else if (form.elements.all) form.elements.all.checked = false;
+  }
   keepDraft(form);
 });

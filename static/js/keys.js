@@ -6,7 +6,7 @@ const FIELDS = "textarea, select, input:not([type=checkbox], [type=radio])";
 const KEYS = [..."acdjklmoprtyz/", "Escape"];
 // Someone whose field is taken away goes on typing until they notice, and then pauses.
 const TYPING_PAUSE_MS = 1200;
-const MOVED_ON = "That key was pressed before this track came up, so it did nothing.";
+const MOVED_ON = "The page changed after that key was pressed, so it did nothing.";
 
 const subject = () => document.querySelector("#detail [data-subject]")?.dataset;
 
@@ -16,12 +16,20 @@ function shortcutOf({ key, ctrlKey, metaKey, shiftKey, altKey }) {
   return name === "z" && shiftKey ? "y" : KEYS.find((each) => each === name);
 }
 
-/** Gives the reason if the key is refused. `seen` is the track that was on screen when it was pressed. */
+const controlOf = (key) => [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key && each.checkVisibility());
+
+/** What the key would do to what, as the page stands. */
+function meaningOf(key) {
+  const control = controlOf(key);
+  return [subject()?.subject, control?.id, control?.getAttribute("value")].join();
+}
+
+/** Gives the reason if the key is refused. `seen` is what it meant when it was pressed. */
 function act({ key, repeat, seen }) {
-  const control = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key && each.checkVisibility());
+  const control = controlOf(key);
   if (!control || (repeat && control.form)) return null;
-  const decides = control.closest("#detail form");
-  const refusal = decides && (seen === subject()?.subject ? (subject()?.refusal ?? control.dataset.refusal) : MOVED_ON);
+  const decides = control.closest("#panel form");
+  const refusal = decides && (seen === meaningOf(key) ? (subject()?.refusal ?? control.dataset.refusal) : MOVED_ON);
   if (refusal) return refusal;
   if (control.matches(FIELDS)) control.focus();
   else control.click();
@@ -58,6 +66,6 @@ export function watchKeys(update) {
     const key = shortcutOf(event);
     if (!key || (event.repeat && waiting.length)) return;
     event.preventDefault();
-    if (waiting.push({ key, repeat: event.repeat, seen: subject()?.subject }) === 1) actInTurn();
+    if (waiting.push({ key, repeat: event.repeat, seen: meaningOf(key) }) === 1) actInTurn();
   });
 }

@@ -5,9 +5,9 @@ export function isChanged(field) {
   return field.options ? field.selectedIndex > 0 : field.value !== field.defaultValue;
 }
 
-/** Typed text, ticks, open sections and the focus carry over to the new elements with the same ids. */
+/** Typed text, open sections and the focus carry over to the new elements with the same ids. */
 export function keepingInput(container, replace) {
-  const changed = [...container.querySelectorAll(":is(input, select, textarea)[id]:not([data-query] *)")].filter(isChanged);
+  const changed = [...container.querySelectorAll(":is(input, select, textarea)[id]:not([data-query] *, .tick)")].filter(isChanged);
   const sections = [...container.querySelectorAll("details[id]")].map(({ id, open }) => [id, open]);
   const focused = container.contains(document.activeElement) ? document.activeElement : null;
   const { selectionStart, selectionEnd } = focused ?? {};
@@ -15,7 +15,8 @@ export function keepingInput(container, replace) {
   const twin = (id) => document.getElementById(id);
   sections.forEach(([id, open]) => twin(id)?.toggleAttribute("open", open));
   for (const field of changed) {
-    if (twin(field.id)) Object.assign(twin(field.id), { value: field.value, checked: field.checked });
+    // A field with data-about means something else once that changes.
+    if (twin(field.id) && twin(field.id).dataset.about === field.dataset.about) Object.assign(twin(field.id), { value: field.value, checked: field.checked });
   }
   const fresh = focused && twin(focused.id);
   fresh?.focus({ preventScroll: true });

@@ -116,7 +116,7 @@ export class Timeline extends EventTarget {
   }
 
   showPeriod(period) {
-    if (!this.traffic || (this.drag && !period)) return;
+    if (!this.traffic || ((this.drag || this.nudging) && !period)) return;
     const [since, until] = (this.brushed = period ?? this.period).map((time) => this.percent(time));
     this.brush.hidden = !period && !this.isBrushed;
     Object.assign(this.brush.style, { left: `${since}%`, width: `${until - since}%` });
@@ -130,9 +130,9 @@ export class Timeline extends EventTarget {
     this.clock.textContent = inWords(time) + note;
   }
 
-  filter(period) {
+  filter(period, options) {
     const [since, until] = period?.map(asParameter) ?? ["", ""];
-    set({ since, until, page: "", at: "", turn: "" });
+    set({ since, until, page: "", at: "", turn: "" }, options);
   }
 
   moved([since, until], seconds) {
@@ -174,6 +174,9 @@ export class Timeline extends EventTarget {
     else if (event.shiftKey) this.showPeriod([since, this.within(Math.max(since + step, until + steps * step))]);
     else this.showPeriod(this.moved(this.brushed, steps * (until - since)));
     clearTimeout(this.nudging);
-    this.nudging = setTimeout(() => this.filter(this.brushed), KEY_PAUSE_MS);
+    this.nudging = setTimeout(() => {
+      this.nudging = null;
+      this.filter(this.brushed, { replace: this.isBrushed });
+    }, KEY_PAUSE_MS);
   }
 }

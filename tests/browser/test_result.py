@@ -83,7 +83,9 @@ def test_the_list_is_searched_sorted_grouped_and_edited_in_bulk_and_the_box_find
     page.get_by_label(f"Tick {clusters[3]}", exact=True).check()
     expect(page.locator(".bulk-bar")).to_contain_text("2 ticked")
     assert_accessible(page)
-    press(page, "Approve")
+    page.keyboard.press("Enter")
+    key(page, "a")
+    assert run.series.corrections.count() == 2
     page.get_by_label("Find in the list").fill("")
     expect(page.locator(".legend li:has(.approved) .figure")).to_have_text(["14", "12"])
     for cluster in clusters[2:]:

@@ -117,6 +117,14 @@ def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
     cluster_again(page)
     expect(page.locator("#run-strip")).to_contain_text("Run 3 by route, limited to: from")
 
+    # A further filter narrows that one. The timeline takes each key, even during an update.
+    for _ in range(2):
+        page.locator(".bars").press("ArrowRight")
+        page.wait_for_url("**until=**")
+    expect(page.locator(".chip").first).not_to_contain_text("14:00")
+    cluster_again(page)
+    expect(page.locator("#run-strip")).to_contain_text(re.compile("Run 4 .* until .*; route is r1 or r2"))
+
 
 @pytest.mark.slow
 def test_two_people_correct_a_run_and_export_it(open_page, cast):

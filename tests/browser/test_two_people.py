@@ -59,7 +59,7 @@ def test_the_queue_keeps_its_track_and_a_key_acts_on_that_track_or_is_refused(op
     assert decided() == [f"Marked a track of {doubts[1].track.object_id} as outlying"]
     expect(page.locator("#runner-up")).to_be_enabled()
     during_an_update(lambda: page.keyboard.press("j"), "j", "a")
-    expect(page.locator("#refused")).to_contain_text("before this track came up")
+    expect(page.locator("#refused")).to_contain_text("changed after that key was pressed")
     expect_track(4)
     assert len(decided()) == 1
 
@@ -71,7 +71,7 @@ def test_a_page_and_its_link_stay_on_their_run_and_every_tab_offers_the_newer(op
     page.goto(f"/datasets/{cast.dataset.pk}?cluster=3")
     settle(page)
     link = page.url
-    assert f"run={first.pk}&by=route" in link
+    assert f"run={first.pk}&series={first.series_id}" in link
     key(page, "Escape")
     shapes = finished_run(cast, by="shape", k=2)
     expect(page.get_by_role("link", name="Shape newer")).to_be_visible()
@@ -112,16 +112,20 @@ def test_typed_notes_and_ticks_last_until_they_are_sent(open_page, cast):
     press(page, "Save")
     expect(page.locator(".notes")).to_have_text("Seen at dawn")
 
+    # One of the ticked tracks leaves the list, and the edit leaves it alone.
+    (gone := page.locator(".tick:visible").nth(1)).check()
+    judge_tracks(cast.editor, run, run.memberships.filter(track=gone.get_attribute("value")), True, None)
+    expect(page.locator(".facts")).to_contain_text("Tracks23")
     page.locator(".tick:visible").first.check()
     press(page, "Next")
     page.locator(".tick:visible").first.check()
-    expect(page.locator("#assign")).to_contain_text("2 ticked")
     page.get_by_label("Cluster to move to").select_option(label=middle.name)
     press(page, "Move")
-    expect_sizes(page, 22, 16, 12)
+    expect_sizes(page, 21, 16, 12, 1)
     expect(page.locator("#assign")).not_to_contain_text("ticked")
 
     key(page, "Escape")
+    expect(page.get_by_role("link", name=big.name)).to_be_focused()
     press(page, small.name, "link")
     page.get_by_text("Name, colour and notes").click()
     page.get_by_label("Notes").fill("Only on ")

@@ -1,3 +1,5 @@
+from uuid import uuid4
+
 from django.core.management import call_command
 from lxml import html
 
@@ -42,4 +44,6 @@ def test_the_page_the_api_the_mail_and_the_command_lead_to_the_same_report(
     [link] = [word for word in mailoutbox[0].body.split() if "/report" in word]
     page = html.fromstring(signed_in(cast.viewer).get(link).text)
     assert "Since Run 1: 1 new cluster." in page.text_content()
+    pruned = signed_in(cast.viewer).get(link.replace(str(second.pk), str(uuid4()))).text
+    assert "Run 2, by route, in place of a run that has been deleted" in pruned
     assert (page.text_content().count(MARKUP), page.xpath("//b | //img")) == (2, [])

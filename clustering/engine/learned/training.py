@@ -6,13 +6,12 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from clustering.engine.archive import Arrays
 from clustering.engine.learned.devices import device, explaining_lack_of_memory
-from clustering.engine.parallel import map_chunks
+from clustering.engine.parallel import map_chunks, one_blas_thread
 from clustering.engine.stages import Progress, ignore_progress
 from clustering.tracks.arrays import Array
 
@@ -40,11 +39,11 @@ def tensor(array: Array) -> Tensor:
 
 @contextmanager
 def one_thread_per_operation() -> Iterator[None]:
-    """The cores share out tracks instead, which is faster at these sizes and gives the same sums anywhere."""
+    """`one_blas_thread`, for torch too."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             yield
     finally:
         torch.set_num_threads(threads)

@@ -85,16 +85,15 @@ class Frame(Fitted):
         return self._aligned(self._measured(tracks, _resampled(tracks, settings)), settings)
 
     def _measured(self, tracks: Tracks, resampled: Resampled) -> Arrays:
-        duration = np.nan_to_num(resampled.duration, nan=3600)
         return {
             "place": (resampled.path - self.centre) @ self.axes,
             "figure": sized(_flattened(resampled.path)),
             "altitude": self._scaled_altitude(resampled.path_altitude),
-            "velocity": np.diff(_flattened(resampled.motion)) * ((POINTS - 1) / duration[:, None]),
+            "velocity": _velocity(resampled),
             "timed_place": ((resampled.motion - self.centre) @ self.axes).astype(np.float32),
             "timed_altitude": self._scaled_altitude(resampled.motion_altitude),
-            "duration": duration,
-            "path": resampled.path[:, PATH_STEPS] * EARTH_RADIUS_M,
+            "duration": _duration(resampled),
+            "path": _path(resampled),
         } | ({} if self.interval is None else {"kinematics": measure_kinematics(tracks, self.interval)})
 
     def _aligned(self, arrays: Arrays, settings: Settings) -> Arrays:
@@ -109,6 +108,26 @@ class Frame(Fitted):
         low, span = self.altitude_range
         scaled: Array = np.nan_to_num(np.clip((altitude - low) / span, 0, 1)).astype(np.float32)
         return scaled
+
+
+def _duration(resampled: Resampled) -> Array:
+    seconds: Array = np.nan_to_num(resampled.duration, nan=3600)
+    return seconds
+
+
+def _velocity(resampled: Resampled) -> Array:
+    velocity: Array = np.diff(_flattened(resampled.motion)) * ((POINTS - 1) / _duration(resampled)[:, None])
+    return velocity
+
+
+def _path(resampled: Resampled) -> Array:
+    return resampled.path[:, PATH_STEPS] * EARTH_RADIUS_M
+
+
+def paths_and_velocities(tracks: Tracks) -> tuple[Array, Array]:
+    """As a batch by route has them, in any frame."""
+    resampled = resample(tracks, single_laps=False)
+    return _path(resampled), _velocity(resampled)
 
 
 def _compared(arrays: Arrays, settings: Settings) -> Array:

@@ -12,7 +12,7 @@ from clustering.engine.routes.paths import Paths, headings_of
 from clustering.engine.routes.places import NO_PLACE, Places, find_places
 from clustering.engine.routes.route_map import Route, RouteMap
 from clustering.engine.routes.rules import RouteRules
-from clustering.engine.settings import MAX_K
+from clustering.engine.settings import DEFAULT_MIN_TRACKS, MAX_K, Settings
 from clustering.engine.stages import Progress
 from clustering.tracks.arrays import Array
 from clustering.tracks.spans import groups_of
@@ -32,14 +32,16 @@ ROUNDS = 4
 
 def find_routes(
     paths: Paths,
-    rules: RouteRules,
+    settings: Settings,
     recipe: Recipe,
-    seed: int,
     progress: Progress,
     earlier: Array | None = None,
 ) -> tuple[RouteMap, Array]:
     """The routes, and each track's match. `earlier` (n,) is the route that a track has to stay on, or -1."""
-    order = paths.steady_order(seed)
+    rules = RouteRules(
+        settings.tolerance, settings.min_tracks or DEFAULT_MIN_TRACKS, settings.either_direction
+    )
+    order = paths.steady_order(settings.seed)
     paths = paths.take(order)
     search = _Search(paths, rules)
     for done in range(ROUNDS):

@@ -1,12 +1,14 @@
 """Tracks as short lines in metres from the Earth's centre, and the distances between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from clustering.engine.linear_algebra import squared_distances
-from clustering.tracks.arrays import Array
+from clustering.engine.preprocessing.batch import paths_and_velocities
+from clustering.tracks.arrays import Array, Tracks
 
 # Lengths divide, so a track that never moves counts as this long, in metres.
 SHORTEST = 0.01
@@ -24,6 +26,11 @@ class Paths:
     def of(cls, points: Array, paces: Array) -> Self:
         return cls(np.ascontiguousarray(points), paces, lengths_of(points))
 
+    @classmethod
+    def of_tracks(cls, tracks: Tracks) -> Self:
+        points, velocity = paths_and_velocities(tracks)
+        return cls.of(points, end_paces(velocity))
+
     def __len__(self) -> int:
         return len(self.points)
 
@@ -35,8 +42,11 @@ class Paths:
 
     def with_reverses(self) -> Self:
         """Track `i`, and then its reverse as `i + n`."""
-        both = (vars(self), vars(self.reversed()))
-        return type(self)(**{name: np.concatenate([each[name] for each in both]) for name in both[0]})
+        return self.joined([self, self.reversed()])
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(**{name: np.concatenate([vars(each)[name] for each in parts]) for name in vars(parts[0])})
 
     def steady_order(self, seed: int) -> Array:
         """A random order in which any two tracks come the same way round, whichever others there are."""

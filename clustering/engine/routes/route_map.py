@@ -1,7 +1,7 @@
 """The routes that were found, and how any track is matched to one."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -33,9 +33,8 @@ class RouteMap(Fitted):
     places: Places
     ends: Array  # (routes, 2)
     sizes: Array  # (routes,)
-    exemplars: (
-        Array  # those of route r are `exemplars[offsets[r]:offsets[r + 1]]`; none once its tracks are deleted
-    )
+    # Those of route r are `exemplars[offsets[r]:offsets[r + 1]]`. It has none once its tracks are deleted.
+    exemplars: Array
     offsets: Array
 
     @classmethod
@@ -63,6 +62,16 @@ class RouteMap(Fitted):
     def corridors(self) -> Array:
         """For each route that has exemplars, how far from its representative its tracks may lie, in metres."""
         return self.rules.corridor(lengths_of(self.exemplars[np.unique(self.offsets)[:-1]]))
+
+    def described_rules(self) -> dict[str, Any]:
+        """The tolerance and the smallest route, as they were given or chosen."""
+        rules = self.rules
+        corridors = self.corridors().tolist() or [rules.tolerance] * bool(rules.tolerance)
+        return {
+            "tolerance": [min(corridors), max(corridors)] if corridors else None,
+            "tolerance_share": None if rules.tolerance else rules.corridor_share,
+            "min_tracks": rules.min_tracks,
+        }
 
     def match(self, paths: Paths) -> Array:
         """A `MATCH` for each track. With no routes, every track is an outlier of route 0."""

@@ -8,7 +8,7 @@ from django.core.management import CommandParser
 
 from clustering.engine.analysis.wording import no_clusters, require_routes, route_rules_in_words
 from clustering.engine.assignment import Assignment
-from clustering.engine.results import Clustering
+from clustering.engine.results import Clustering, Grouping
 from clustering.engine.settings import By, Detector, Method, Settings
 from clustering.errors import InputError
 from clustering.formats.options import flag
@@ -29,6 +29,12 @@ EXTENSIONS = ", ".join(each.extension for each in FORMATS.values())
 
 def _is_report(path: Path | None) -> bool:
     return path is not None and path.suffix.lower() == ".html"
+
+
+def _needs_features(settings: Settings, options: dict[str, Any]) -> bool:
+    """Routes alone need no training, and no torch. The silhouette of --score is measured on the features."""
+    is_asked = settings.k or options["model"] or options["save_model"] or options["score"] is not None
+    return bool(is_asked) or not settings.finds_routes
 
 
 class Command(StandaloneCommand):
@@ -107,27 +113,41 @@ class Command(StandaloneCommand):
             others = ", ".join(sorted({name for values in tracks.attributes for name in values})) or "none"
             raise InputError(f"No column named {column} holds labels. The spare columns are: {others}.")
 
-        from clustering.engine import pipeline
-        from clustering.engine.model import load_model, save_model
         from clustering.tables import Tables
 
-        result: Assignment
-        if options["model"]:
-            model = load_model(options["model"])
-            settings = model.encoder.settings
-            if options["events"]:
-                require_routes(settings)
-            with progress_bar("Placing") as bar:
-                result = pipeline.place(tracks, model, advance(bar))
-        else:
-            result = pipeline.cluster(tracks, settings, partial(run_with_bar, settings))
-            model = result.model
-            if options["save_model"]:
-                save_model(options["save_model"], model)
+        result, settings, has_routes = self.work(tracks, settings, options)
         self.say_result(result, settings)
-        self.write(Tables(tracks, result, model, scoping.clip), options)
+        self.write(Tables(tracks, result, settings, has_routes, scoping.clip), options)
         if column is not None:
             self.say_scores(tracks, result, column)
+
+    def work(
+        self, tracks: Tracks, settings: Settings, options: dict[str, Any]
+    ) -> tuple[Assignment, Settings, bool]:
+        """With the settings that applied, and whether the clusters are routes."""
+        if not _needs_features(settings, options):
+            from clustering.engine.grouping import group_by_routes
+
+            with progress_bar("Routes") as bar:
+                return group_by_routes(tracks, settings, advance(bar)), settings, True
+
+        from clustering.engine import pipeline
+        from clustering.engine.model import load_model, save_model
+
+        if options["model"]:
+            model = load_model(options["model"])
+            if options["events"]:
+                require_routes(model.encoder.settings)
+            with progress_bar("Placing") as bar:
+                return (
+                    pipeline.place(tracks, model, advance(bar)),
+                    model.encoder.settings,
+                    bool(model.route_rules()),
+                )
+        result = pipeline.cluster(tracks, settings, partial(run_with_bar, settings))
+        if options["save_model"]:
+            save_model(options["save_model"], result.model)
+        return result, settings, bool(result.route_rules)
 
     def write(self, tables: "Tables", options: dict[str, Any]) -> None:
         if _is_report(output := options["output"]):
@@ -173,13 +193,13 @@ class Command(StandaloneCommand):
 
     def say_result(self, result: Assignment, settings: Settings) -> None:
         tracks, outliers = counted(len(result.labels), "track"), counted(result.outliers.sum(), "outlier")
-        if isinstance(result, Clustering) and not result.k:
+        if isinstance(result, Grouping) and not result.k:
             heading, advice = no_clusters(settings.by)
             self.say(f"{heading} among {tracks}, so each is an outlier. {advice}")
         else:
             clusters = counted(len(set(result.labels[~result.outliers])), "cluster")
             self.say(f"{tracks} in {clusters} by {settings.by}, with {outliers}.")
-        if isinstance(result, Clustering) and (rules := result.model.route_rules()):
+        if isinstance(result, Grouping) and (rules := result.route_rules):
             self.say(route_rules_in_words(rules))
 
     def say_scores(self, tracks: Tracks, result: Assignment, column: str) -> None:

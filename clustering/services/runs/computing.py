@@ -48,7 +48,7 @@ def cluster_dataset(context: JobContext) -> None:
     ).hexdigest()
     result = pipeline.cluster(tracks, run.engine_settings, context.resumable(digest), prior)
     with context.stage("events") as progress:
-        every, has_routes = np.arange(len(track_ids)), bool(result.model.route_rules())
+        every, has_routes = np.arange(len(track_ids)), bool(result.route_rules)
         events = (
             detect_events(track_ids, result.matches, result.order, every, progress) if has_routes else None
         )

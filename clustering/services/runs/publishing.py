@@ -60,7 +60,7 @@ def publish(
         copy_events(run.source, run)
     run.has_events = run.source.has_events if run.source else events is not None
     run.published_at, run.k_evidence, run.scores = timezone.now(), result.k_evidence.round(4).tolist(), scores
-    run.route_rules = result.model.route_rules()
+    run.route_rules = result.route_rules
     run.save(
         update_fields=[
             "model_file",

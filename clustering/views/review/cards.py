@@ -44,8 +44,6 @@ class Card(NamedTuple):
 
 class Group(NamedTuple):
     title: str
-    # Of all its clusters, though only some may have cards.
-    size: int
     tracks: int
     cards: list[Card]
 
@@ -72,7 +70,7 @@ def cards_of(run: Run, clusters: Sequence[RunCluster], passing: FilterCounts | N
         Card(
             each.cluster,
             each.members,
-            _traffic(each, passing),
+            passing_of(each, passing),
             each.members / days if days else None,
             sketches.get(each.representative_id),
         )
@@ -80,7 +78,7 @@ def cards_of(run: Run, clusters: Sequence[RunCluster], passing: FilterCounts | N
     ]
 
 
-def _traffic(found: RunCluster, passing: FilterCounts | None) -> int:
+def passing_of(found: RunCluster, passing: FilterCounts | None) -> int:
     return passing.by_cluster.get(found.cluster_id, 0) if passing else found.members
 
 
@@ -88,14 +86,18 @@ def cards_context(
     run: Run, clusters: Sequence[RunCluster], page_state: PageState, passing: FilterCounts | None
 ) -> dict[str, Any]:
     found = [each for each in clusters if each.members and matches(each.cluster, page_state.find)]
-    found.sort(key=lambda each: (RANKS[page_state.rank][1](each.cluster), -_traffic(each, passing)))
+    found.sort(key=lambda each: (RANKS[page_state.rank][1](each.cluster), -passing_of(each, passing)))
     by_title = defaultdict(list)
     for each in found:
         by_title[_title(each.cluster, page_state.group)].append(each)
-    trips = {title: sum(_traffic(each, passing) for each in own) for title, own in by_title.items()}
+    trips = {title: sum(passing_of(each, passing) for each in own) for title, own in by_title.items()}
     titles = sorted(trips, key=lambda title: title.casefold() if page_state.rank == "name" else -trips[title])
     listed = [each for title in titles for each in by_title[title]][: page_state.cards]
-    groups = {title: Group(title, len(by_title[title]), trips[title], []) for title in titles}
+    if page_state.group and listed:
+        # Ticking a group has to take all of it.
+        last = by_title[_title(listed[-1].cluster, page_state.group)]
+        listed += last[last.index(listed[-1]) + 1 :]
+    groups = {title: Group(title, trips[title], []) for title in titles}
     for card in cards_of(run, listed, passing):
         groups[_title(card.cluster, page_state.group)].cards.append(card)
     return {

@@ -1,12 +1,10 @@
 """Which of a dataset's runs a page shows."""
 
-from typing import get_args
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.http import Http404, QueryDict
 
-from clustering.engine.settings import By
 from clustering.models import Dataset, Run, User
 
 
@@ -20,9 +18,9 @@ def _runs(user: User, dataset: Dataset) -> QuerySet[Run]:
     return default_first(Run.objects.filter(series__dataset=dataset), user).select_related("series__dataset")
 
 
-def _named(runs: QuerySet[Run], key: str | None) -> Run | None:
+def _named(runs: QuerySet[Run], key: str | None, field: str = "pk") -> Run | None:
     try:
-        return runs.filter(pk=UUID(key)).first() if key else None
+        return runs.filter(**{field: UUID(key)}).first() if key else None
     except ValueError:
         return None
 
@@ -39,10 +37,9 @@ def chosen_run(user: User, dataset: Dataset, wanted: str | None) -> Run | None:
 def run_to_show(user: User, dataset: Dataset, query: QueryDict) -> tuple[Run | None, bool]:
     """The `awaited` run once it has finished, or else the `run`. Also says whether that one is gone.
 
-    Links outlive the runs that a schedule prunes, and then lead to the newest that is `by` the same.
+    Links outlive the runs that a schedule prunes, and then lead to the newest of their `series`.
     """
     runs = _runs(user, dataset)
     if run := _named(runs, query.get("awaited")) or _named(runs, query.get("run")):
         return run, False
-    alike = runs.filter(series__by=query["by"]).first() if query.get("by") in get_args(By) else None
-    return alike or runs.first(), bool(query.get("run"))
+    return _named(runs, query.get("series"), "series") or runs.first(), bool(query.get("run"))

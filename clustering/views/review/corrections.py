@@ -97,10 +97,13 @@ def assign(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     """Acts on the ticked tracks, or on all that the address selects."""
     run = finished_run(request.user, run_id)
     edit = _fields(request, run.series)
+    page_state = PageState.parse(request.GET)
     if "all" in request.POST:
-        members = PageState.parse(request.GET).listed(run)
+        members = page_state.listed(run)
     else:
-        members = run.memberships.filter(track__in=edit.tracks)
+        # A ticked track may have left the list since, where nobody would see it change.
+        listed = page_state.selected(run) if page_state.is_narrowed else run.memberships
+        members = listed.filter(track__in=edit.tracks)
     if edit.verdict:
         return _done(judge_tracks(request.user, run, members, edit.verdict == "outlier", edit.seen))
     if edit.into is None:

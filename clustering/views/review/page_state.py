@@ -191,9 +191,10 @@ class PageState(BaseModel):
         if self.track is not None:
             return run.memberships.filter(track=self.track).first()
         if self.view == "queue":
+            if self.turn:
+                return run.memberships.filter(track=self.turn).first()
             queue = self.queue(run)
-            held = run.memberships.filter(track=self.turn).first() if self.turn else None
-            return held or queue[self.at : self.at + 1].first() or queue.last()
+            return queue[self.at : self.at + 1].first() or queue.last()
         return None
 
 

@@ -17,8 +17,8 @@ from clustering.views.review.chosen_run import run_to_show
 @gzip_page
 @require_safe
 def report(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
-    run, _ = run_to_show(request.user, shown_dataset(request.user, dataset_id), request.GET)
-    return HttpResponse(report_of(run)) if run else redirect("dataset", dataset_id)
+    run, is_gone = run_to_show(request.user, shown_dataset(request.user, dataset_id), request.GET)
+    return HttpResponse(report_of(run, stands_in=is_gone)) if run else redirect("dataset", dataset_id)
 
 
 @gzip_page

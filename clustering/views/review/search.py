@@ -12,7 +12,8 @@ from django.views.decorators.http import require_safe
 
 from clustering.models import Place, Run, Track
 from clustering.views.base import SignedInRequest
-from clustering.views.review.cards import cards_of, matches
+from clustering.views.review.cards import cards_of, matches, passing_of
+from clustering.views.review.filter_counts import count_passing
 from clustering.views.review.page_state import PageState, finished_run, mentioning
 
 MOST_HITS = 6
@@ -28,7 +29,7 @@ def search(request: SignedInRequest, run_id: UUID) -> HttpResponse:
         key for each in shown for key in {each.cluster.origin_place_id, each.cluster.destination_place_id}
     )
     places = Place.objects.filter(
-        *(Q(name__icontains=word) for word in text.split()), pk__in=ends.keys() - {None}
+        *(Q(name__icontains=word) for word in text.split()), pk__in=[*filter(None, ends)]
     )
     context = {
         "text": text,
@@ -80,15 +81,22 @@ def object_context(run: Run, page_state: PageState) -> dict[str, Any]:
 
 
 def place_context(run: Run, page_state: PageState) -> dict[str, Any]:
-    shown = sorted(run.shown_clusters(), key=lambda each: -each.members)
+    passing = count_passing(run.series.dataset, run, page_state.filter)
+    shown = sorted(run.shown_clusters(), key=lambda each: -passing_of(each, passing))
     ways = {
         "Leaving": [each for each in shown if each.cluster.origin_place_id == page_state.place],
         "Arriving": [each for each in shown if each.cluster.destination_place_id == page_state.place],
     }
     return {
         "place": Place.objects.filter(dataset=run.series.dataset_id, pk=str(page_state.place)).first(),
+        "is_filtered": passing is not None,
         "ways": [
-            (title, len(routes), sum(each.members for each in routes), cards_of(run, routes[:MOST_ROUTES]))
+            (
+                title,
+                len(routes),
+                sum(passing_of(each, passing) for each in routes),
+                cards_of(run, routes[:MOST_ROUTES], passing),
+            )
             for title, routes in ways.items()
             if routes
         ],

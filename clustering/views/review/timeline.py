@@ -100,7 +100,8 @@ def _span(timed: QuerySet[Membership], sample: Array, shown: TrackFilter) -> tup
     )
     reach = [_from_the_wall(each) for each in (early - (late - early), late + (late - early))]
     near = timed.filter(track__started_at__range=reach)
-    first, last = map(_on_the_wall, near.aggregate(Min("track__started_at"), Max("track__ended_at")).values())
+    edges: dict[str, Any] = near.aggregate(Min("track__started_at"), Max("track__ended_at"))
+    first, last = map(_on_the_wall, edges.values())
     if shown.since and shown.until:
         since, until = _on_the_wall(shown.since), _on_the_wall(shown.until)
         if until - since < (last - first) / ZOOM_BELOW or until < first or since > last:

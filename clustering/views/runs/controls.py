@@ -26,10 +26,9 @@ def start(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
         name: request.POST.get(name, "").strip() or None for name in ("within", "above", "below", "last_days")
     }
     try:
+        chosen = TrackFilter.model_validate_json(request.POST.get("same_filter") or "{}")
         if "filtered" in request.POST:
-            chosen = PageState.parse(request.POST).filter
-        else:
-            chosen = TrackFilter.model_validate_json(request.POST.get("same_filter") or "{}")
+            chosen = chosen.narrowed(PageState.parse(request.POST).filter)
         track_filter = TrackFilter.model_validate(chosen.stored() | given)
     except ValidationError as error:
         raise InputError(validation_sentence(error.errors()[0], pretty_name)) from None

@@ -14,7 +14,7 @@ PAGE_SIZE = 30
 
 @require_safe
 def page(request: SignedInRequest) -> HttpResponse:
-    notices = Notice.visible_to(request.user).select_related("dataset__project")
+    notices = Notice.visible_to(request.user).select_related("run", "dataset__project")
     shown = Paginator(notices, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"page": shown, "notices": [(notice, address_of(notice)) for notice in shown]}
     return render(request, "notices/page.html", context)

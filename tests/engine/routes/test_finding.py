@@ -150,7 +150,7 @@ def test_the_tolerance_says_how_far_apart_one_routes_tracks_may_lie(tolerance, r
     parts = [part for north in (0, 500, 4000) for part in trips(np.array([0, 9000]) + 1j * north, 10, random)]
     result = found(parts, tolerance=tolerance)
     assert same_groups(result.labels, np.repeat(routes, 10))
-    assert result.model.route_rules()["tolerance"] == [Settings(tolerance=tolerance).tolerance] * 2
+    assert result.route_rules["tolerance"] == [Settings(tolerance=tolerance).tolerance] * 2
 
 
 @pytest.mark.parametrize(("fewest", "k"), [(2, 3), (None, 2), (7, 1), (21, 0)])

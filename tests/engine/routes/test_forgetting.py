@@ -9,7 +9,6 @@ from clustering.engine.routes.finding import find_routes
 from clustering.engine.routes.forgetting import redrawn
 from clustering.engine.routes.paths import Paths
 from clustering.engine.routes.route_map import RouteMap
-from clustering.engine.routes.rules import RouteRules
 from clustering.engine.settings import Settings
 from clustering.engine.stages import ignore_progress
 from tests.routes import traffic
@@ -19,8 +18,8 @@ def routes_of(sizes, either_direction=False):
     points = Frame.fit_transform(traffic(sizes)[0], Settings())[1]["path"]
     if either_direction:
         points[::2] = points[::2, ::-1]
-    paths, rules = Paths.of(points, np.ones((len(points), 2))), RouteRules(None, 5, either_direction)
-    return paths, *find_routes(paths, rules, recipe_for(Settings()), 0, ignore_progress)
+    paths, settings = Paths.of(points, np.ones((len(points), 2))), Settings(either_direction=either_direction)
+    return paths, *find_routes(paths, settings, recipe_for(settings), ignore_progress)
 
 
 @pytest.mark.parametrize("either_direction", [False, True])

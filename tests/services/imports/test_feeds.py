@@ -9,6 +9,7 @@ from django.core.files.base import ContentFile
 from clustering.actions.previews import preview_files
 from clustering.actions.runs import place_new_tracks
 from clustering.actions.uploads import clean_again, import_again, remove_upload
+from clustering.engine.routes.paths import Paths
 from clustering.formats.options import ReadOptions
 from clustering.models import Track
 from clustering.services.imports import surroundings
@@ -171,7 +172,7 @@ def test_a_removal_takes_its_lines_out_of_the_model_and_routes_go_on_with_the_tr
         work(remove_upload(cast.owner, upload))
         run.refresh_from_db()
         model = model_of(run)
-        left = model.encoder.paths(loaded(cast.dataset.tracks.all())).points
+        left = Paths.of_tracks(loaded(cast.dataset.tracks.all())).points
         assert sorted(model.screen.exemplars.tolist()) == sorted(left.tolist())
 
     add_tracks(cast, traffic([2, 2], seed=3, prefix="late")[0])
