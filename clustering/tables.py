@@ -14,6 +14,7 @@ from clustering.engine.assignment import Assignment
 from clustering.engine.events.sentences import event_sentence
 from clustering.engine.naming.names import NAMING_TRACKS, name_clusters
 from clustering.engine.naming.spelling import Name
+from clustering.engine.parallel import map_chunks
 from clustering.engine.results import Grouping
 from clustering.engine.settings import Settings
 from clustering.engine.sources import shuffled_order
@@ -38,7 +39,8 @@ class Tables:
         self.settings, self.has_routes = settings, has_routes
         self.representatives = result.representatives.tolist() if isinstance(result, Grouping) else []
         self.starts, self.ends = tracks.time_spans()
-        self.lengths = lengths(tracks)
+        blocks = map_chunks(lambda rows: lengths(tracks.take(range(rows.start, rows.stop))), len(tracks), 500)
+        self.lengths = np.concatenate(blocks)
 
     @cached_property
     def _typical(self) -> Array:

@@ -2,6 +2,7 @@
 
 import tempfile
 import uuid
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -50,12 +51,26 @@ def home():
 
 
 @pytest.fixture
+def brief_training(monkeypatch):
+    """Training is most of a small run's time. The engine's tests, and live workers, train in full."""
+    from clustering.engine import recipes
+
+    for by, recipe in recipes.FUSED.items():
+        monkeypatch.setitem(recipes.FUSED, by, replace(recipe, training_steps=3))
+    monkeypatch.setattr(recipes, "PAPER", replace(recipes.PAPER, training_steps=12))
+
+
+@pytest.fixture
 def cast(request, settings):
     """An owner, an editor and a viewer of one project with an empty dataset, and a stranger to it."""
     from clustering.actions.projects import create_dataset, create_project
     from clustering.models import Member, User
 
-    request.getfixturevalue("live_site" if "live_site" in request.fixturenames else "db")
+    if "live_site" not in request.fixturenames:
+        request.getfixturevalue("db")
+        request.getfixturevalue("brief_training")
+    else:
+        request.getfixturevalue("live_site")
     suffix = uuid.uuid4().hex[:8]
     owner, editor, viewer, stranger = (
         User.objects.create_user(f"{role}-{suffix}") for role in ("owner", "editor", "viewer", "stranger")

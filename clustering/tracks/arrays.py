@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -86,12 +87,16 @@ class Tracks:
 
     def take(self, indices: Sequence[int] | Array) -> Self:
         """By their indices, or by a mask."""
-        indices = np.arange(len(self))[np.asarray(indices)].tolist() if len(indices) else []
-        return self.from_parts(
-            [self[i] for i in indices],
-            [self.object_ids[i] for i in indices],
-            [self.attributes[i] for i in indices],
-            None if self.rests is None else self.rests[indices],
+        given = np.asarray(indices)
+        rows = np.flatnonzero(given) if given.dtype == bool else given.astype(int)
+        starts, ends = self.offsets[:-1][rows], self.offsets[1:][rows]
+        offsets = np.r_[0, np.cumsum(ends - starts)]
+        return type(self)(
+            self.samples.take(np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])),
+            offsets,
+            [self.object_ids[i] for i in rows.tolist()],
+            [self.attributes[i] for i in rows.tolist()],
+            None if self.rests is None else self.rests[rows],
         )
 
     def lines(self) -> list[Array]:
@@ -100,7 +105,8 @@ class Tracks:
 
     def fingerprints(self) -> list[str]:
         """A digest of each track's samples: equal for equal tracks, whatever their ids."""
-        return [hashlib.sha256(self[i].data).hexdigest()[:32] for i in range(len(self))]
+        data, edges = self.samples.view(np.uint8).data, (SAMPLE.itemsize * self.offsets).tolist()
+        return [hashlib.sha256(data[start:end]).hexdigest()[:32] for start, end in pairwise(edges)]
 
     def time_spans(self) -> tuple[Array, Array]:
         """Each track's first and last time; NaN where it has none."""

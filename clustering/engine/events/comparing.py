@@ -10,6 +10,7 @@ OFF, SPREAD, SLOWEST, SPEED, FASTEST, CLIMB, GAP, PASSING = range(8)
 BLOCK = 8
 # Another track is searched whole at one point in so many, and wherever it has suddenly moved away.
 SEARCH_EVERY, SLACK_M = 6, 20
+MISSING = 1e300
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
@@ -30,18 +31,18 @@ def _onto(points: Array, i: int, x: float, y: float, z: float) -> tuple[float, f
     return (x - along * dx) ** 2 + (y - along * dy) ** 2 + (z - along * dz) ** 2, along
 
 
-@njit(cache=True, nogil=True)
-def _ranked(values: Array, count: int, rank: int) -> float:
-    """Sorts the first `count` values in place. There are so few that insertion is quickest."""
-    for i in range(1, count):
-        value, j = values[i], i
-        while j and values[j - 1] > value:
-            values[j], j = values[j - 1], j - 1
-        values[j] = value
-    return float(values[rank])
+@njit(cache=True, nogil=True, fastmath=True)
+def _sort_columns(values: Array) -> None:
+    """Each of many short columns, in place. Without a branch, the processor takes several columns at once."""
+    count = len(values)
+    for turn in range(count):
+        for i in range(turn % 2, count - 1, 2):
+            upper, lower = values[i], values[i + 1]
+            for j in range(len(upper)):
+                upper[j], lower[j] = min(upper[j], lower[j]), max(upper[j], lower[j])
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
 def _nearest_step(
     points: Array, radii: Array, start: int, end: int, best: int, enough: float, x: float, y: float, z: float
 ) -> int:
@@ -68,7 +69,7 @@ def _nearest_step(
     return best
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
 def compare(points: Array, offsets: Array, selves: Array, others: Array, steps: Array, ends: Array) -> Array:
     """For each of some tracks' `points` (n, 3), the columns above, from the nearest step of each other track.
 
@@ -85,12 +86,15 @@ def compare(points: Array, offsets: Array, selves: Array, others: Array, steps: 
             x, y, z = others[middle, 0], others[middle, 1], others[middle, 2]
             for i in range(first - 1, last):
                 radii[first] = max(radii[first], _apart(others, i, x, y, z))
-    nearest, places, work = ends[:-1] + 1, np.empty((count, 3)), np.empty((5, count))
+    nearest, places = ends[:-1] + 1, np.empty((count, 3))
     for track in range(len(offsets) - 1):
-        enough = np.zeros(count)
-        for row in range(offsets[track], offsets[track + 1]):
-            x, y, z = points[row, 0], points[row, 1], points[row, 2]
-            seen = passing = 0
+        start, size, enough = offsets[track], offsets[track + 1] - offsets[track], np.zeros(count)
+        # For each point, the others' distances, spreads, speeds, climbs and silences. Those that are missing sort last.
+        work, passings = np.full((5, count, size), MISSING), np.zeros(size, np.int64)
+        seen = count - (selves[track] >= 0)
+        for n in range(size):
+            x, y, z = points[start + n, 0], points[start + n, 1], points[start + n, 2]
+            i = 0
             for p in range(count):
                 if p == selves[track]:
                     continue
@@ -98,29 +102,33 @@ def compare(points: Array, offsets: Array, selves: Array, others: Array, steps: 
                     others, radii, ends[p], ends[p + 1], nearest[p], enough[p], x, y, z
                 )
                 least, along = _onto(others, best, x, y, z)
-                work[0, seen] = np.sqrt(least)
-                enough[p] = 1.5 * work[0, seen] + SLACK_M if (row + 1 - offsets[track]) % SEARCH_EVERY else 0
+                work[0, i, n] = np.sqrt(least)
+                enough[p] = 1.5 * work[0, i, n] + SLACK_M if (n + 1) % SEARCH_EVERY else 0
                 for axis in range(3):
-                    places[seen, axis] = others[best - 1, axis] + along * (
+                    places[i, axis] = others[best - 1, axis] + along * (
                         others[best, axis] - others[best - 1, axis]
                     )
-                seen += 1
                 if not ((best == ends[p] + 1 and along == 0) or (best == ends[p + 1] - 1 and along == 1)):
                     for column in range(3):
-                        work[2 + column, passing] = steps[best, column]
-                    passing += 1
+                        work[2 + column, i, n] = steps[best, column]
+                    passings[n] += 1
+                i += 1
             # The spread is the median distance between pairs of the others' nearest places.
             for i in range(seen):
-                j = (i + 1) % seen
-                work[1, i] = _apart(places, i, places[j, 0], places[j, 1], places[j, 2])
-            found[row, OFF] = _ranked(work[0], seen, min(seen // 6, 2))
-            found[row, SPREAD], found[row, PASSING] = _ranked(work[1], seen, seen // 2), passing / seen
+                j = i + 1 if i + 1 < seen else 0
+                work[1, i, n] = _apart(places, i, places[j, 0], places[j, 1], places[j, 2])
+        for values in work:
+            _sort_columns(values)
+        for n in range(size):
+            row, passing = start + n, passings[n]
+            found[row, OFF], found[row, SPREAD] = work[0, min(seen // 6, 2), n], work[1, seen // 2, n]
+            found[row, PASSING] = passing / seen
             if passing >= 3:
                 edge = passing // 8
-                found[row, SPEED] = _ranked(work[2], passing, passing // 2)
-                found[row, SLOWEST], found[row, FASTEST] = work[2, edge], work[2, passing - 1 - edge]
-                found[row, CLIMB] = _ranked(work[3], passing, passing - 1 - passing // 4)
-                found[row, GAP] = _ranked(work[4], passing, passing - 1 - edge)
+                found[row, SPEED] = work[2, passing // 2, n]
+                found[row, SLOWEST], found[row, FASTEST] = work[2, edge, n], work[2, passing - 1 - edge, n]
+                found[row, CLIMB] = work[3, passing - 1 - passing // 4, n]
+                found[row, GAP] = work[4, passing - 1 - edge, n]
     return found
 
 

@@ -53,29 +53,36 @@ def _hessian_layer(table: Array, size: int, step: int, layer: Array) -> None:
     lobe, half = size // 3, size // 2
     core = lobe // 2
     scale = np.float32(1 / (255 * size * size))
-    # Each box is a difference along one of these strips of column sums.
-    strips = np.empty((3, table.shape[1]), np.int32)
-    across, down, diagonal = strips[0], strips[1], strips[2]
+    width = table.shape[1] - 2 * MARGIN - 1
+    # Each box is a difference along one of these strips of column sums, which begin `half` before the image.
+    strips = np.empty((3, width + size + 1), np.int32)
+    across, down, diagonal, determinants = strips[0], strips[1], strips[2], np.empty(width, np.float32)
+    # Every pixel of a row is done, since loops with unsigned, adjacent indices take several pixels at once.
+    u = np.uint64
     for row in range(layer.shape[0]):
         y = MARGIN + row * step
-        for x in range(table.shape[1]):
-            across[x] = table[y + lobe, x] - table[y - lobe + 1, x]
-            down[x] = (
-                table[y + half + 1, x]
-                - table[y - half, x]
-                - 3 * (table[y + core + 1, x] - table[y - core, x])
+        for i in range(u(strips.shape[1])):
+            x = i + u(MARGIN - half)
+            across[i] = table[u(y + lobe), x] - table[u(y - lobe + 1), x]
+        for i in range(u(strips.shape[1])):
+            x = i + u(MARGIN - half)
+            outer = table[u(y + half + 1), x] - table[u(y - half), x]
+            down[i] = outer - 3 * (table[u(y + core + 1), x] - table[u(y - core), x])
+        for i in range(u(strips.shape[1])):
+            x = i + u(MARGIN - half)
+            diagonal[i] = (
+                table[u(y), x] - table[u(y - lobe), x] - table[u(y + lobe + 1), x] + table[u(y + 1), x]
             )
-            diagonal[x] = table[y, x] - table[y - lobe, x] - table[y + lobe + 1, x] + table[y + 1, x]
+        for i in range(u(width)):
+            dxx = across[i + u(size)] - across[i]
+            dxx -= 3 * (across[i + u(half + core + 1)] - across[i + u(half - core)])
+            dyy = down[i + u(half + lobe)] - down[i + u(half - lobe + 1)]
+            dxy = diagonal[i + u(half)] - diagonal[i + u(half - lobe)]
+            dxy -= diagonal[i + u(half + lobe + 1)] - diagonal[i + u(half + 1)]
+            xx, yy, xy = np.float32(np.int32(dxx)), np.float32(np.int32(dyy)), np.float32(np.int32(dxy))
+            determinants[i] = (xx * yy - np.float32(0.81) * xy**2) * scale * scale
         for column in range(layer.shape[1]):
-            # Unsigned indices spare numba its test for negative ones.
-            x = MARGIN + column * step
-            dxx = across[np.uint32(x + half + 1)] - across[np.uint32(x - half)]
-            dxx -= 3 * (across[np.uint32(x + core + 1)] - across[np.uint32(x - core)])
-            dyy = down[np.uint32(x + lobe)] - down[np.uint32(x - lobe + 1)]
-            dxy = diagonal[np.uint32(x)] - diagonal[np.uint32(x - lobe)]
-            dxy -= diagonal[np.uint32(x + lobe + 1)] - diagonal[np.uint32(x + 1)]
-            determinant = np.float32(dxx) * np.float32(dyy) - np.float32(0.81) * np.float32(dxy) ** 2
-            layer[row, column] = determinant * scale * scale
+            layer[row, column] = determinants[u(column * step)]
 
 
 @compiled
@@ -113,7 +120,10 @@ def detect(table: Array, threshold: float, limit: int) -> Array:
             for row in range(1, layer.shape[0] - 1):
                 for column in range(1, layer.shape[1] - 1):
                     value = layer[row, column]
-                    if value > threshold and _is_peak(layers, level, row, column):
+                    # Most pixels lose to one beside them, which is far quicker to see.
+                    if value <= threshold or value < max(layer[row, column - 1], layer[row, column + 1]):
+                        continue
+                    if _is_peak(layers, level, row, column):
                         x = column + _peak_offset(layer[row, column - 1], value, layer[row, column + 1])
                         y = row + _peak_offset(layer[row - 1, column], value, layer[row + 1, column])
                         grown = _peak_offset(

@@ -114,7 +114,12 @@ def match_routes(tracks: TrackTable, routes: RouteTable, matches: Array) -> None
             cost, costs[r] = costs[r], FAR
             if cost >= min(second_cost, best_cost + 2 * routes.end_cost):
                 break
-            nearest, score = _fit(tracks, n, routes, r, offsets[r], work)
+            # With no rival in reach, a nearer exemplar could change nothing for a track that is the whole route.
+            is_alone = (
+                best_cost == FAR
+                and costs.min() >= cost + offsets[r] / tracks.lengths[n] + 2 * routes.end_cost
+            )
+            nearest, score = _fit(tracks, n, routes, r, offsets[r], is_alone, work)
             cost += nearest / tracks.lengths[n]
             if score <= 1 and cost < best_cost:
                 match.runner_up, second_cost, best_cost = match.route, best_cost, cost
@@ -154,18 +159,20 @@ def _find_candidates(
 
 @compiled
 def _fit(
-    tracks: TrackTable, n: int, routes: RouteTable, r: int, offset: float, work: Array
+    tracks: TrackTable, n: int, routes: RouteTable, r: int, offset: float, is_alone: bool, work: Array
 ) -> tuple[float, float]:
     """Track n's distance from the nearest of route r's exemplars, and its outlier score there."""
     points, lines = tracks.points[n], routes.segments[routes.offsets[r] : routes.offsets[r + 1]]
     nearest, score = offset, offset / min(tracks.corridors[n], routes.corridors[r])
-    for line in lines[1:]:
-        nearest = min(nearest, _distance_along(points, line, nearest, work[0], work[1]))
-    if _wrong_ends(tracks.ends[n], routes.ends[r]) == 0 or (
+    is_whole = _wrong_ends(tracks.ends[n], routes.ends[r]) == 0 or (
         routes.ends[r].min() == NO_PLACE
         and 1 / WHOLE_RATIO < tracks.lengths[n] / routes.lengths[r] < WHOLE_RATIO
         and (tracks.headings[n] * routes.headings[r]).sum() >= WHOLE_AGREEMENT
-    ):
+    )
+    if not (is_whole and is_alone):
+        for line in lines[1:]:
+            nearest = min(nearest, _distance_along(points, line, nearest, work[0], work[1]))
+    if is_whole:
         return nearest, score
     score = max(score, nearest / tracks.fragment_distances[n])
     # A track that comes to a stop away from the route was going somewhere else.

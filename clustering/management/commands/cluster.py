@@ -1,6 +1,8 @@
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -102,11 +104,14 @@ class Command(StandaloneCommand):
         add_reading_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        settings, scoping = self.checked_settings(options), Scoping(options, flag)
         # Imported here so that --help, and mistakes in the options, need not wait for them.
         from clustering.formats.loading import load_tracks
 
-        settings, scoping = self.checked_settings(options), Scoping(options, flag)
-        tracks, report = load_tracks(options["files"], *reading_options(options))
+        # Reading leaves Python idle for much of its time, which the engine's libraries take to load.
+        with ThreadPoolExecutor(1) as loader:
+            loader.submit(import_module, "torch" if _needs_features(settings, options) else "numba")
+            tracks, report = load_tracks(options["files"], *reading_options(options))
         self.say(report.summary())
         tracks = scoping.apply(tracks)
         if (column := options["score"]) and not any(values.get(column) for values in tracks.attributes):
