@@ -2,7 +2,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from django.utils import timezone
 from ninja import Router
 from ninja.pagination import paginate
@@ -64,7 +64,7 @@ def list_clusters(request: TokenRequest, run_id: UUID) -> list[dict[str, Any]]:
 
 
 @router.get("/runs/{uuid:run_id}/export")
-def export(request: TokenRequest, run_id: UUID, format: str = "csv", of: str = "tracks") -> HttpResponse:
+def export(request: TokenRequest, run_id: UUID, format: str = "csv", of: str = "tracks") -> HttpResponseBase:
     run = Run.fetch(request.user, run_id)
     with timezone.override(run.series.dataset.zone):
         return export_download(run, format, of)

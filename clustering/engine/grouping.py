@@ -11,7 +11,7 @@ from clustering.engine.results import Grouping
 from clustering.engine.routes.finding import find_routes
 from clustering.engine.routes.paths import Paths
 from clustering.engine.settings import Settings
-from clustering.engine.sources import in_blocks, shuffled_order
+from clustering.engine.sources import as_source, paths_of, shuffled_order
 from clustering.engine.stages import Progress, ignore_progress, progress_between
 from clustering.errors import InputError
 from clustering.tracks.arrays import Array, Tracks
@@ -22,7 +22,7 @@ def group_by_routes(tracks: Tracks, settings: Settings, progress: Progress = ign
     """What `pipeline.cluster` gives where each route is a cluster, without the features, which have no say then."""
     check_count(len(tracks), settings)
     order, recipe = shuffled_order(tracks, settings.seed), recipe_for(settings)
-    paths = Paths.joined([Paths.of_tracks(tracks.take(rows)) for rows in in_blocks(order)])
+    paths = Paths.joined(paths_of(as_source(tracks), order, progress_between(progress, 0, 0.2)), len(order))
     route_map, matches = find_routes(paths, settings, recipe, progress_between(progress, 0.2, 1))
     none = np.empty((len(order), 0), np.float32)
     partition = fit_partition(none, matches, None, recipe, ignore_progress, None)

@@ -1,8 +1,9 @@
 """Spreads per-track work over the cores, on threads. The work itself must release the GIL."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
@@ -49,3 +50,15 @@ def map_chunks(
 
 def map_each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return map_chunks(lambda rows: work(items[rows.start]), len(items), 1)
+
+
+def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Draws the next items on this thread, which may need its database connection, while others work on the last."""
+    cores = len(os.sched_getaffinity(0))
+    with ThreadPoolExecutor(cores) as pool:
+        waiting = deque[Future[Result]]()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * cores:
+                yield waiting.popleft().result()
+        yield from (each.result() for each in waiting)

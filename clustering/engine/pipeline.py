@@ -1,5 +1,7 @@
 """The engine's three uses: cluster tracks, group them again for another k, and place new tracks."""
 
+from itertools import chain
+
 import numpy as np
 
 from clustering.engine.archive import Arrays, flatten, unflatten
@@ -12,15 +14,18 @@ from clustering.engine.matches import MATCH
 from clustering.engine.model import Model
 from clustering.engine.results import Clustering
 from clustering.engine.routes.finding import find_routes
+from clustering.engine.routes.lending import still_to_encode, with_lent_features
 from clustering.engine.routes.paths import Paths
 from clustering.engine.routes.route_map import RouteMap
 from clustering.engine.settings import Settings
-from clustering.engine.sources import TRAINING_TRACKS, Source, as_source, in_blocks, shuffled_order
+from clustering.engine.sources import TRAINING_TRACKS, Source, as_source, in_blocks, paths_of, shuffled_order
 from clustering.engine.stages import Progress, StageRunner, ignore_progress, progress_between, run_quietly
 from clustering.errors import InputError
 from clustering.tracks.arrays import Array, Tracks
 
 Screen = RouteMap | LikenessScreen | None
+# By route, the tracks beyond so many mostly borrow their features; see `lending`.
+ENCODED_TRACKS = 20_000
 
 
 def cluster(
@@ -38,31 +43,47 @@ def cluster(
     source, order = as_source(tracks), shuffled_order(tracks, settings.seed)
     encoder, sample = Encoder.fit_transform(source.take(order[:TRAINING_TRACKS]), settings, run_stage)
     before = None if earlier is None else earlier[order]
+    exact = min(ENCODED_TRACKS, len(order)) if encoder.recipe.finds_routes else len(order)
 
     def encode_the_rest(progress: Progress) -> Arrays:
-        return _joined(
-            [encoder.kept(sample), *source.encoded(in_blocks(order[TRAINING_TRACKS:]), encoder, progress)]
-        )
+        blocks = in_blocks(order[TRAINING_TRACKS:exact])
+        return _joined([encoder.kept(sample), *source.encoded(blocks, encoder, progress)])
 
     encoded = run_stage("encode", encode_the_rest)
 
     @one_thread_per_operation()
     def work(progress: Progress) -> Arrays:
-        screen, matches = fit_screen(encoded, encoder, progress_between(progress, 0, 0.7), before)
+        screen: Screen
+        screening = progress_between(progress, 0, 0.8)
+        if exact < len(order):
+            screen, matches, features = _routes_of_many(source, order, encoded, encoder, screening, before)
+        else:
+            (screen, matches), features = fit_screen(encoded, encoder, screening, before), encoded["features"]
         partition = fit_partition(
-            encoded["features"],
-            matches,
-            settings.k,
-            encoder.recipe,
-            progress_between(progress, 0.7, 1),
-            before,
+            features, matches, settings.k, encoder.recipe, progress_between(progress, 0.8, 1), before
         )
-        return flatten([screen.model_dump() if screen else None, matches, partition.model_dump()])
+        return flatten([screen.model_dump() if screen else None, matches, partition.model_dump(), features])
 
-    screen, matches, partition = unflatten(run_stage("kmeans", work))
+    screen, matches, partition, features = unflatten(run_stage("kmeans", work))
     given = np.argsort(order)
     model = Model(encoder=encoder, screen=screen, partition=partition)
-    return _clustering(encoded["features"][given], matches[given], order, model)
+    return _clustering(features[given], matches[given], order, model)
+
+
+def _routes_of_many(
+    source: Source, order: Array, encoded: Arrays, encoder: Encoder, progress: Progress, earlier: Array | None
+) -> tuple[RouteMap, Array, Array]:
+    """With each track's match and features, where only the first tracks are `encoded`."""
+    first = Paths.of(encoded["path"], encoded["paces"])
+    others = paths_of(source, order[len(first) :], progress_between(progress, 0, 0.3))
+    paths = Paths.joined(chain([first], others), len(order))
+    routes, matches = find_routes(
+        paths, encoder.settings, encoder.recipe, progress_between(progress, 0.3, 0.8), earlier
+    )
+    rows = still_to_encode(matches, len(first))
+    more = source.encoded(in_blocks(order[rows]), encoder, progress_between(progress, 0.8, 1))
+    features = np.concatenate([each["features"] for each in (encoded, *more)])
+    return routes, matches, with_lent_features(np.r_[: len(first), rows], features, paths, matches)
 
 
 def regroup(

@@ -8,12 +8,12 @@ import hashlib
 import time
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import cached_property
 
 import numpy as np
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models.functions import Collate, Now
 
 from clustering.engine.archive import Arrays, from_bytes, to_bytes
 from clustering.engine.encoding import Encoder
@@ -25,7 +25,6 @@ from clustering.jobs.queue import send
 from clustering.models import Block, Encoding, Job, Track
 from clustering.models.jobs import State
 from clustering.models.tracks import TrackQuerySet
-from clustering.storage.bulk_rows import binary_rows
 from clustering.tracks.arrays import Array, Tracks
 
 HELP_TASK = "clustering.help_encode"
@@ -40,23 +39,16 @@ class StoredTracks:
 
     def __init__(self, job: Job, tracks: TrackQuerySet) -> None:
         self.job = job
-        self._rows = binary_rows(
-            tracks.order_by("pk").values_list("pk", "fingerprint", "object_id", "attributes")
-        )
-
-    @cached_property
-    def keys(self) -> Array:
-        return np.array([row[0] for row in self._rows], int)
-
-    @property
-    def attributes(self) -> list[dict[str, str]]:
-        return [row[3] for row in self._rows]
+        # Byte order is that of code points, by which Python sorts too.
+        identity = Collate("fingerprint", "C"), Collate("object_id", "C"), "pk"
+        keys = tracks.aggregate(keys=ArrayAgg("pk", order_by=identity, default=[]))["keys"]
+        self.keys, self._by_identity = np.unique(np.array(keys, int), return_inverse=True)
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.keys)
 
-    def identities(self) -> Sequence[tuple[str, str]]:
-        return [row[1:3] for row in self._rows]
+    def by_identity(self) -> Array:
+        return self._by_identity
 
     def take(self, rows: Array) -> Tracks:
         return _load(self.keys[rows].tolist())

@@ -161,7 +161,7 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
 
     def scores(self) -> dict[str, Any]:
         """The silhouette, and purity, KL, ARI and NMI against each spare column that holds classes."""
-        return score_clustering(self._found(), self.tracks_.attributes)
+        return score_clustering(self._found(), lambda rows: [self.tracks_.attributes[i] for i in rows])
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the file that `load` and `trajsite cluster --model` read. It has no pickle in it."""

@@ -5,7 +5,7 @@ import numpy as np
 from django.contrib.gis.db import models
 
 from clustering.models.datasets import Dataset, Upload
-from clustering.storage.bulk_rows import binary_rows
+from clustering.storage.bulk_rows import binary_rows, is_any_of
 from clustering.tracks.arrays import Tracks, decode_samples
 
 
@@ -19,7 +19,9 @@ class TrackQuerySet(models.QuerySet["Track"]):
 
     def in_order(self, keys: Sequence[int]) -> Tracks:
         """The full samples of the tracks with these keys, without their attributes."""
-        wanted = self.filter(pk__in=set(keys)).values_list("pk", "object_id", "samples", "rest_s")
+        wanted = self.filter(is_any_of("id", np.array(keys, int))).values_list(
+            "pk", "object_id", "samples", "rest_s"
+        )
         rows = {key: rest for key, *rest in binary_rows(wanted)}
         if rows.keys() != set(keys):
             raise Track.DoesNotExist

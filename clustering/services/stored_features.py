@@ -17,6 +17,7 @@ from clustering.storage.files import load_arrays, save_arrays
 from clustering.tracks.arrays import Array, rows_of
 
 BY_TRACK = ("track_ids", "features", "matches", "extents")
+EXTENTS_AT_ONCE = 50_000
 
 
 def features_of(run: Run) -> Arrays:
@@ -58,9 +59,11 @@ def forget_tracks(run: Run, track_ids: Array, extents: Array) -> Arrays:
 
 def extents_by_key(track_ids: Array) -> Array:
     """A track that has been deleted gets zeros."""
-    keys, found = stored_extents(Track.objects.filter(is_any_of("id", track_ids)))
     extents = np.zeros(len(track_ids), EXTENT)
-    extents[rows_of(keys, track_ids)] = found
+    for start in range(0, len(track_ids), EXTENTS_AT_ONCE):
+        some = track_ids[start : start + EXTENTS_AT_ONCE]
+        keys, found = stored_extents(Track.objects.filter(is_any_of("id", some)))
+        extents[start + rows_of(keys, some)] = found
     return extents
 
 

@@ -8,13 +8,16 @@ import pytest
 import shapely
 from django.core.management import call_command
 
+from clustering import downloads
 from clustering.actions.clusters import describe_cluster
 from clustering.actions.corrections import move_tracks
 from clustering.formats.writers.result_rows import ResultRow
 from clustering.formats.writers.results import FORMATS
 from clustering.models import Job
+from clustering.services import exports
 from tests.api.test_runs import JSON
 from tests.routes import as_csv, traffic
+from tests.views.visitors import with_token
 from tests.working import add_tracks, cluster_now, work
 
 NAME = '<b>Øst</b> & "co"'
@@ -101,3 +104,24 @@ def test_the_command_can_write_only_representatives_and_replaces_an_old_file(tmp
     assert pyogrio.list_layers(output).tolist() == [["tracks", "MultiLineString"]]
     rows, shapes = read_back(output)
     assert (sorted(row["cluster"] for row in rows.values()), len(shapes)) == ([1, 2, 3], 3)
+
+
+def test_an_export_in_many_parts_and_pieces_is_the_same(clustered, monkeypatch, tmp_path):
+    client = with_token(clustered.viewer)
+
+    def tables():
+        for name in ("csv", "geojson", "gpkg", "kml", "parquet"):
+            response = client.get(f"/api/v1/runs/{clustered.run.pk}/export?format={name}")
+            (path := tmp_path / f"result.{name}").write_bytes(b"".join(response))
+            frame = (
+                pl.read_parquet(path)
+                if name == "parquet"
+                else pyogrio.raw.read(path, datetime_as_string=True)[2:]
+            )
+            yield response.streaming, frame.rows() if name == "parquet" else str(frame)
+
+    whole = [*tables()]
+    monkeypatch.setattr(exports, "AT_ONCE", 7)
+    monkeypatch.setattr(downloads, "PIECE_BYTES", 1000)
+    with pytest.warns(Warning, match="asynchronous iterators"):
+        assert [*tables()] == [(True, table) for _, table in whole]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from clustering.engine import pipeline
+from clustering.engine.grouping import group_by_routes
 from clustering.engine.recipes import recipe_for
 from clustering.engine.settings import Settings
 from clustering.errors import InputError
@@ -140,3 +141,11 @@ def test_tracks_with_no_times_or_gaps_in_a_column_cluster_by_route():
     assert same_groups(pipeline.cluster(tracks, Settings(k=3)).labels, routes)
     with pytest.raises(InputError, match="Some of these tracks, such as that of ship-0, lack times"):
         pipeline.cluster(tracks, Settings(by="behaviour"))
+
+
+@pytest.mark.parametrize("options", [{}, {"either_direction": True}, {"min_tracks": 50}])
+def test_routes_alone_give_the_clusters_of_the_whole_pipeline(options):
+    tracks, settings = traffic([14, 9, 9, 2, 1])[0], Settings(**options)
+    alone, whole = group_by_routes(tracks, settings), pipeline.cluster(tracks, settings)
+    for name in ("labels", "firmness", "outlier_scores", "representatives", "route_rules"):
+        np.testing.assert_equal(getattr(alone, name), getattr(whole, name))

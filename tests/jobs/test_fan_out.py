@@ -8,12 +8,14 @@ import pytest
 from clustering.actions.jobs import retry_job
 from clustering.actions.runs import start_run
 from clustering.engine import pipeline, sources
+from clustering.engine.routes import lending
 from clustering.engine.settings import Settings
 from clustering.jobs import fan_out
 from clustering.models import Block, Encoding
+from clustering.services.stored_models import model_of
 from clustering.storage.files import load_arrays
-from tests.routes import same_groups
-from tests.working import add_tracks, loaded, work
+from tests.routes import same_groups, traffic
+from tests.working import add_tracks, cluster_now, loaded, work
 
 
 @pytest.fixture
@@ -66,3 +68,23 @@ def test_a_retry_keeps_the_blocks_that_were_finished(cast, job, monkeypatch):
     work(job)
     assert len(calls) == 5
     assert_as_if_alone(job)
+
+
+def test_beyond_a_number_of_tracks_those_on_routes_borrow_features_from_their_own_route(cast, monkeypatch):
+    monkeypatch.setattr(pipeline, "TRAINING_TRACKS", 8)
+    monkeypatch.setattr(pipeline, "ENCODED_TRACKS", 12)
+    monkeypatch.setattr(lending, "FEWEST_ENCODED", 6)
+    add_tracks(cast, traffic([30, 20, 6, 1])[0])
+    run, tracks = cluster_now(cast), loaded(cast.dataset.tracks.all())
+    stored, routes = (
+        load_arrays(run.features_file),
+        np.array([each.attributes["route"] for each in cast.dataset.tracks.order_by("pk")]),
+    )
+    assert sorted(each.members for each in run.shown_clusters()) == [6, 20, 30]
+    apart = np.linalg.norm(
+        stored["features"][:, None] - model_of(run).encoder.encode(tracks)["features"], axis=2
+    )
+    lenders = apart.argmin(axis=1)
+    assert (apart.min(axis=1).max() < 1e-3, (routes[lenders] == routes).all()) == (True, True)
+    is_own = lenders == np.arange(len(tracks))
+    assert (is_own[np.isin(routes, ["r2", "r3"])].all(), is_own.sum() < 30) == (True, True)

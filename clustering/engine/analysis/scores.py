@@ -1,6 +1,6 @@
 """How good a clustering is. Labels are read only here, after the clustering is finished."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from clustering.engine.results import Clustering
 from clustering.tracks.arrays import Array
 
 SILHOUETTE_TRACKS = 2000
+SCORED_TRACKS = 100_000
 MOST_CLASSES = 500
 
 
@@ -47,11 +48,17 @@ def silhouette(result: Clustering) -> float | None:
     return float(metrics.silhouette_score(result.features[sample], result.labels[sample]))
 
 
-def score_clustering(result: Clustering, attributes: Sequence[Mapping[str, str]]) -> dict[str, Any]:
-    """The silhouette, and the scores against every attribute that sorts tracks into classes, best first."""
+def score_clustering(
+    result: Clustering, attributes_of: Callable[[Array], Sequence[Mapping[str, str]]]
+) -> dict[str, Any]:
+    """The silhouette, and the scores against every attribute that sorts tracks into classes, best first.
+
+    `attributes_of` gives those of some tracks, by their indices.
+    """
+    attributes = attributes_of(rows := result.order[:SCORED_TRACKS])
     columns = []
     for column in sorted({name for values in attributes for name in values}):
         values = [value for each in attributes if (value := each.get(column))]
         if 1 < len(set(values)) <= min(MOST_CLASSES, len(values) / 2):
-            columns.append(column_scores(result.labels, attributes, column))
+            columns.append(column_scores(result.labels[rows], attributes, column))
     return {"silhouette": silhouette(result), "columns": sorted(columns, key=lambda scores: -scores["ari"])}

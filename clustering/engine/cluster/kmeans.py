@@ -42,11 +42,13 @@ class KMeansPartition(Fitted):
         typical = typical_rows(features[:5000])
         centre = typical.mean(axis=0)
         scale = max(spread(typical - centre), LEAST_SPREAD)
-        neighbours, limit = choose_landmarks((features - centre) / scale, k or 1)
+        rows, limit = choose_landmarks(scaled := (features - centre) / scale, k or 1)
+        neighbours = scaled[rows]
         # Outliers are left out, so that they neither take a cluster nor bend one.
-        landmarks = neighbours[isolation(neighbours, neighbours) <= limit]
-        if _count_distinct(landmarks) < (k or 1):
-            landmarks = neighbours
+        is_typical = isolation(neighbours, neighbours) <= limit
+        if _count_distinct(neighbours[is_typical]) >= (k or 1):
+            rows = rows[is_typical]
+        landmarks = scaled[rows]
         distinct = _count_distinct(landmarks)
         if k and k > distinct:
             alike = (
@@ -55,7 +57,7 @@ class KMeansPartition(Fitted):
             raise InputError(f"{k} clusters were asked for, but {alike}.")
         progress(0.2)
         if earlier is not None:
-            earlier = earlier[nearest(landmarks, (features - centre) / scale, 1)[0][:, 0]]
+            earlier = earlier[rows]
         transform = whitening(landmarks) if recipe.refine else np.eye(len(centre), dtype=np.float32)
         landmarks = landmarks @ transform
         weights = affinities(landmarks)

@@ -16,11 +16,14 @@ NEIGHBOURS = 5
 ISOLATION_FACTOR = 2.0
 # and at least this far off, where the features have a spread of 1.
 LEAST_ISOLATION = 0.6
+# A thread holds so many at once, however many landmarks there are.
+MOST_DISTANCES = 2**21
 
 
 def nearest(features: Array, landmarks: Array, count: int) -> tuple[Array, Array]:
     """The indices and distances (n, count) of each row's nearest landmarks, nearest first."""
     count = min(count, len(landmarks))
+    at_once = min(max(MOST_DISTANCES // max(len(landmarks), 1), 1), 256)
 
     def chunk(rows: slice) -> tuple[Array, Array]:
         distances = squared_distances(features[rows], landmarks)
@@ -32,7 +35,7 @@ def nearest(features: Array, landmarks: Array, count: int) -> tuple[Array, Array
             found[:, rank], distances[every, best] = distances[every, best], np.inf
         return indices, np.sqrt(found)
 
-    indices, distances = map(np.concatenate, zip(*map_chunks(chunk, len(features), 256), strict=True))
+    indices, distances = map(np.concatenate, zip(*map_chunks(chunk, len(features), at_once), strict=True))
     return indices, distances
 
 
@@ -41,16 +44,16 @@ def isolation(features: Array, landmarks: Array) -> Array:
 
 
 def choose_landmarks(features: Array, k: int) -> tuple[Array, float]:
-    """Candidate landmarks from shuffled features, and the isolation above which a track is an outlier."""
+    """The rows of candidate landmarks among shuffled features, and the isolation above which a track is an outlier."""
     landmarks, others = np.split(features, [max(RANDOM_LANDMARKS, 3 * k // 2)])
     limit = max(ISOLATION_FACTOR * float(np.quantile(isolation(landmarks, landmarks), 0.75)), LEAST_ISOLATION)
-    return np.vstack([landmarks, _rare_groups(others, landmarks, limit)]), limit
+    return np.r_[: len(landmarks), len(landmarks) + _rare_groups(others, landmarks, limit)], limit
 
 
 def _rare_groups(others: Array, landmarks: Array, reach: float) -> Array:
     """Rows from tight groups that have few landmarks within reach: enough that each such group counts."""
     if not len(others):
-        return others
+        return np.empty(0, int)
 
     def within_reach(rows: slice) -> Array:
         counts: Array = (squared_distances(others[rows], landmarks) < reach**2).sum(axis=1)
@@ -59,7 +62,7 @@ def _rare_groups(others: Array, landmarks: Array, reach: float) -> Array:
     counts = np.concatenate(map_chunks(within_reach, len(others), 256))
     rare = np.flatnonzero(counts < RARE_GROUP)[: 20 * EXTRA_LANDMARKS]
     if not len(rare):
-        return others[rare]
+        return rare
     rare = rare[isolation(others[rare], np.vstack([landmarks, others[rare]])) <= reach / 2]
     candidates, counts = others[rare], counts[rare]
     chosen: list[int] = []
@@ -67,4 +70,4 @@ def _rare_groups(others: Array, landmarks: Array, reach: float) -> Array:
         chosen.append(neediest := int(counts.argmin()))
         counts += np.linalg.norm(candidates - candidates[neediest], axis=1) < reach
         counts[neediest] = RARE_GROUP
-    return candidates[chosen]
+    return rare[chosen]

@@ -1,7 +1,7 @@
 """Finds the events of many tracks, a route and a block of tracks at a time."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from clustering.engine.events.judging import Judge
 from clustering.engine.events.kinds import Event
 from clustering.engine.events.steps import Steps
-from clustering.engine.parallel import map_each
+from clustering.engine.parallel import map_ahead
 from clustering.engine.stages import Progress, ignore_progress
 from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.geodesy import EARTH_RADIUS_M, unit_vectors
@@ -47,19 +47,17 @@ def find_events(
         found = Judge(Steps(tracks), Steps(their_tracks.take(usable)), selves, berths).events()
         return [each._replace(track=int(own[each.track])) for each in found]
 
-    events: list[Event] = []
-    done = 0
-    for blocks in _loads(routes, typical, judged):
-        rows = np.unique(np.concatenate([np.r_[own, others] for own, others in blocks]))
-        loaded = take(rows)
-        work = [
-            (own, others, loaded.take(rows.searchsorted(own)), loaded.take(rows.searchsorted(others)))
-            for own, others in blocks
-        ]
-        events += chain.from_iterable(map_each(lambda each: judge(*each), work))
-        progress(min((done := done + sum(len(own) for own, _ in blocks)) / len(judged), 1))
-    wanted = set(judged.tolist())
-    return sorted((each for each in events if each.track in wanted), key=lambda event: -event.score)
+    def loaded_blocks() -> Iterator[tuple[Array, Array, Tracks, Tracks]]:
+        done = 0
+        for blocks in _loads(routes, typical, judged):
+            loaded = take(rows := np.unique(np.concatenate([np.r_[own, others] for own, others in blocks])))
+            for own, others in blocks:
+                yield own, others, loaded.take(rows.searchsorted(own)), loaded.take(rows.searchsorted(others))
+            progress(min((done := done + sum(len(own) for own, _ in blocks)) / len(judged), 1))
+
+    events = [*chain.from_iterable(map_ahead(lambda each: judge(*each), loaded_blocks()))]
+    is_wanted = np.isin([each.track for each in events], judged)
+    return sorted(compress(events, is_wanted), key=lambda event: -event.score)
 
 
 def _loads(routes: Array, typical: Array, judged: Array) -> Iterator[list[tuple[Array, Array]]]:

@@ -5,10 +5,11 @@ from itertools import compress
 
 import numpy as np
 
+from clustering.engine.parallel import map_chunks
 from clustering.engine.recipes import Recipe
 from clustering.engine.routes.grouping import PAIR_SAMPLE, REGION_SAMPLE, between_places, in_flows, medoid
 from clustering.engine.routes.line_distances import FAR, distances_along, segments_of
-from clustering.engine.routes.paths import Paths, headings_of
+from clustering.engine.routes.paths import AT_ONCE, Paths, headings_of
 from clustering.engine.routes.places import NO_PLACE, Places, find_places
 from clustering.engine.routes.route_map import Route, RouteMap
 from clustering.engine.routes.rules import RouteRules
@@ -67,7 +68,8 @@ class _Search:
         self.count, self.places = len(paths), find_places(paths, rules)
         # To ignore direction, each track takes part both ways, and a route's reverse is dropped.
         self.paths = paths.with_reverses() if rules.either_direction else paths
-        self.rules, self.ends = rules, self.places.of(self.paths, rules)
+        ends = map_chunks(lambda rows: self.places.of(self.paths.take(rows), rules), len(self.paths), AT_ONCE)
+        self.rules, self.ends = rules, np.concatenate(ends)
         self.routes: list[Route] = []
         # For each route: its size, its length and its start.
         self.outlines = np.empty((0, 5))
@@ -97,7 +99,7 @@ class _Search:
     def route(self, group: Array, *, is_settled: bool = False) -> Route | None:
         """None if the tracks only happen to lie close, as those that wander at random can."""
         centre = group[medoid(self.paths.take(group[:PAIR_SAMPLE]))]
-        exemplars = self.paths.points[np.r_[centre, group[group != centre][: EXEMPLARS - 1]]]
+        exemplars = self.paths.take(np.r_[centre, group[group != centre][: EXEMPLARS - 1]]).points
         if not (self.rules.tolerance or is_settled) and len(group) > 1:
             headings, least = headings_of(exemplars), self.rules.least_agreement
             agreements = headings @ headings[0]

@@ -48,7 +48,7 @@ def in_flows(paths: Paths, rows: Array, rules: RouteRules, recipe: Recipe) -> It
         if rules.tolerance or len(sample) < FEWEST_FOR_K_MEANS:
             yield _linked(paths, sample, rules)
             continue
-        features = _regional_features(paths.points[sample], recipe.fused_size)
+        features = _regional_features(paths.take(sample).points, recipe.fused_size)
         partition = KMeansPartition.fit(features, None, recipe, ignore_progress)
         groups = _distinct(
             paths, [sample[group] for group in groups_of(partition.assign(features)["label"])], rules
@@ -77,7 +77,7 @@ def _linked(paths: Paths, rows: Array, rules: RouteRules) -> list[Array]:
 def _distinct(paths: Paths, groups: list[Array], rules: RouteRules) -> list[Array]:
     """K-means knows no metres, so this joins the groups whose mean lines are all but the same."""
     means = Paths.of(
-        np.array([paths.points[group].mean(axis=0) for group in groups]), np.ones((len(groups), 2))
+        np.array([paths.take(group).points.mean(axis=0) for group in groups]), np.ones((len(groups), 2))
     )
     same = _linked(means, np.arange(len(groups)), replace(rules, corridor_share=LEAST_LANE_SHARE))
     # Sorted rows are in the random order again.

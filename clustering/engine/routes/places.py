@@ -29,7 +29,7 @@ class Places(Fitted):
 
     def of(self, paths: Paths, rules: RouteRules) -> Array:
         """(n, 2) the place where each track starts and where it ends, or NO_PLACE."""
-        distances, near = KDTree(self.peaks).query(paths.points[:, [0, -1]], NEAREST_PEAKS)
+        distances, near = KDTree(self.peaks).query(paths.ends, NEAREST_PEAKS)
         radii, missing = rules.place_radius(paths.lengths)[:, None], len(self.peaks)
         # To a long track, the small places that short tracks make are one: the densest of them.
         densest = np.where(distances <= radii[..., None], near, missing).min(axis=2)
@@ -83,7 +83,7 @@ def _cells(paths: Paths, rules: RouteRules) -> tuple[Array, Array, Array]:
 
     Gives each cell's mean point, its mean radius, and its number of ends, of starts, and of ends that stop.
     """
-    ends, radii = paths.points[:, [0, -1]].reshape(-1, 3), np.repeat(rules.place_radius(paths.lengths), 2)
+    ends, radii = paths.ends.reshape(-1, 3), np.repeat(rules.place_radius(paths.lengths), 2)
     levels = np.floor(np.log2(radii / 2))
     keys = np.column_stack([levels, ends // 2 ** levels[:, None]])
     order = np.lexsort(keys.T)

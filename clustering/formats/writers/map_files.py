@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, pairwise, repeat
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -32,6 +34,9 @@ TYPES: dict[Any, Any] = {
 }
 Columns = dict[str, Any]
 Rows = Sequence[tuple[Any, ...]]
+# Rows with their shapes.
+Batches = Iterable[tuple[Rows, Array]]
+ROW_GROUP = 10_000
 
 
 def within_one_world(given: Array) -> Array:
@@ -72,56 +77,71 @@ def _pieces(points: Array) -> list[Array]:
     return [(points[a : b + 1] - [360 * turns[a], 0]).clip(-180, 180) for a, b in pairwise(ends)]
 
 
-def write_geopackage(path: Path, layer: str, columns: Columns, rows: Rows, shapes: Array) -> None:
-    table = _table(columns, rows)
-    utc = {name: np.full(len(table), 100) for name, kind in table.schema.items() if kind == TIME}
+def write_geopackage(path: Path, layer: str, columns: Columns, batches: Batches) -> None:
     # GDAL would add a layer to a GeoPackage that is already there.
     path.unlink(missing_ok=True)
-    pyogrio.raw.write(
-        path,
-        shapely.to_wkb(shapes),
-        [column.to_numpy() for column in table],
-        table.columns,
-        layer=layer,
-        driver="GPKG",
-        geometry_type="MultiLineString" if _types(shapes) == ["MultiLineString"] else "Unknown",
-        crs="EPSG:4326",
-        gdal_tz_offsets=utc,
-    )
+    for number, (rows, shapes) in enumerate(batches):
+        table = _table(columns, rows)
+        pyogrio.raw.write(
+            path,
+            shapely.to_wkb(shapes),
+            [column.to_numpy() for column in table],
+            table.columns,
+            layer=layer,
+            driver="GPKG",
+            geometry_type="MultiLineString" if _types(shapes) == ["MultiLineString"] else "Unknown",
+            crs="EPSG:4326",
+            gdal_tz_offsets={
+                name: np.full(len(table), 100) for name, kind in table.schema.items() if kind == TIME
+            },
+            append=number > 0,
+        )
 
 
-def write_geojson(path: Path, layer: str, columns: Columns, rows: Rows, shapes: Array) -> None:
+def write_geojson(path: Path, layer: str, columns: Columns, batches: Batches) -> None:
     """Written here, because GDAL takes several times as long."""
+    features = (
+        pair for rows, shapes in batches for pair in zip(rows, shapely.to_geojson(shapes), strict=True)
+    )
     with path.open("w", encoding="utf-8") as out:
         out.write(f'{{"type": "FeatureCollection", "name": "{layer}", "features": [')
-        for number, (row, shape) in enumerate(zip(rows, shapes, strict=True)):
-            fields, geometry = (
-                json.dumps(_fields(columns, row), ensure_ascii=False),
-                shapely.to_geojson(shape),
-            )
+        for number, (row, geometry) in enumerate(features):
+            fields = json.dumps(_fields(columns, row), ensure_ascii=False)
             out.write(
                 f'{"," if number else ""}\n{{"type": "Feature", "properties": {fields}, "geometry": {geometry}}}'
             )
         out.write("\n]}\n")
 
 
-def write_geoparquet(path: Path, layer: str, columns: Columns, rows: Rows, shapes: Array) -> None:
-    column = {"encoding": "WKB", "geometry_types": _types(shapes)}
-    about = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
-    table = _table(columns, rows)
-    geometry = pl.Series("geometry", shapely.to_wkb(shapes).tolist(), pl.Binary)
-    table.with_columns(geometry).write_parquet(path, metadata={"geo": json.dumps(about)})
+def write_geoparquet(path: Path, layer: str, columns: Columns, batches: Batches) -> None:
+    with TemporaryDirectory(prefix="trajsite-") as folder:
+        files, types = [], set()
+        for number, (rows, shapes) in enumerate(batches):
+            geometry = pl.Series("geometry", shapely.to_wkb(shapes).tolist(), pl.Binary)
+            files.append(Path(folder, f"{number}.parquet"))
+            _table(columns, rows).with_columns(geometry).write_parquet(files[-1], compression="uncompressed")
+            types.update(_types(shapes))
+        column = {"encoding": "WKB", "geometry_types": sorted(types)}
+        about = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
+        pl.scan_parquet(files).sink_parquet(
+            path, metadata={"geo": json.dumps(about)}, row_group_size=ROW_GROUP
+        )
 
 
-def write_kml(path: Path, layer: str, columns: Columns, rows: Rows, shapes: Array) -> None:
+def write_kml(path: Path, layer: str, columns: Columns, batches: Batches) -> None:
     """Written here, because GDAL cannot keep users' text out of the balloons, which viewers show as HTML."""
     types: dict[Any, str] = {int: "int", float: "double", float | None: "double", bool: "bool"}
-    records = [_fields(columns, row) for row in rows]
-    with path.open("w", encoding="utf-8") as out:
+    # The styles have to come first, and are known only at the end.
+    with TemporaryFile("w+", encoding="utf-8") as placemarks, path.open("w", encoding="utf-8") as out:
+        colours: dict[int, str] = {}
+        for rows, shapes in batches:
+            records = [_fields(columns, row) for row in rows]
+            colours |= {each["cluster"]: each.get("colour", EVENT_COLOUR) for each in records}
+            placemarks.writelines(map(partial(_placemark, layer), records, shapes))
         out.write(
             f'<?xml version="1.0" encoding="UTF-8"?>\n<kml xmlns="{KML}"><Document><name>{layer}</name>'
         )
-        for number, colour in {each["cluster"]: each.get("colour", EVENT_COLOUR) for each in records}.items():
+        for number, colour in colours.items():
             blue_first = bytes.fromhex(colour[1:])[::-1].hex()
             out.write(
                 f'<Style id="cluster-{number}"><LineStyle><color>ff{blue_first}</color>'
@@ -132,7 +152,8 @@ def write_kml(path: Path, layer: str, columns: Columns, rows: Rows, shapes: Arra
         for name, kind in columns.items():
             out.write(f'<SimpleField name="{name}" type="{types.get(kind, "string")}"/>')
         out.write("</Schema>\n")
-        out.writelines(map(partial(_placemark, layer), records, shapes))
+        placemarks.seek(0)
+        shutil.copyfileobj(placemarks, out)
         out.write("</Document></kml>\n")
 
 

@@ -1,7 +1,9 @@
 """The result of a clustering as a file."""
 
 import csv
+from collections.abc import Iterable
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,24 +30,30 @@ FORMATS = {
 }
 
 
-def save_layer(path: Path, layer: Layer) -> None:
-    """Writes the format that the extension names."""
-    extension = path.suffix.lower()
+def save_layer(path: Path, parts: Iterable[Layer]) -> None:
+    """Writes the format that the extension names. The layer comes in one part or more, and one is held at a time."""
+    extension, parts = path.suffix.lower(), iter(parts)
     if extension == ".csv":
         with path.open("w", encoding="utf-8", newline="") as out:
-            return write_csv(layer, out)
+            return write_csv(parts, out)
     # Imported here, because GDAL takes a while to load and CSV does not need it.
     from clustering.formats.writers import map_files
 
-    columns, rows, shapes = layer.mapped()
-    return map_files.WRITERS[extension](path, layer.name, columns, rows, map_files.within_one_world(shapes))
+    first = next(parts)
+    columns, rows, shapes = first.mapped()
+    batches = chain([(rows, shapes)], (each.mapped()[1:] for each in parts))
+    return map_files.WRITERS[extension](
+        path, first.name, columns, ((rows, map_files.within_one_world(shapes)) for rows, shapes in batches)
+    )
 
 
-def write_csv(layer: Layer, out: "SupportsWrite[str]") -> None:
+def write_csv(parts: Iterable[Layer], out: "SupportsWrite[str]") -> None:
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(layer.columns)
-    decimals = [6 if name in ("lat", "lon") else 3 for name in layer.columns]
-    writer.writerows(map(_cell, row, decimals) for row in layer.rows)
+    for number, layer in enumerate(parts):
+        if not number:
+            writer.writerow(layer.columns)
+        decimals = [6 if name in ("lat", "lon") else 3 for name in layer.columns]
+        writer.writerows(map(_cell, row, decimals) for row in layer.rows)
 
 
 def _cell(value: object, decimals: int) -> object:

@@ -160,13 +160,13 @@ class Command(StandaloneCommand):
             title = first.name + f" and {counted(len(others), 'other file')}" * bool(others)
             output.write_text(tables.report_html(title), "utf-8")
         elif output:
-            save_layer(output, tables.track_layer(options["representatives"]))
+            save_layer(output, [tables.track_layer(options["representatives"])])
         else:
-            write_csv(tables.track_layer(options["representatives"]), self.stdout)
+            write_csv([tables.track_layer(options["representatives"])], self.stdout)
         if options["summary"]:
-            save_layer(options["summary"], tables.summary_layer())
+            save_layer(options["summary"], [tables.summary_layer()])
         if options["events"]:
-            save_layer(options["events"], events := tables.event_layer)
+            save_layer(options["events"], [events := tables.event_layer])
             self.say(f"{counted(len(events.rows), 'event')}.")
 
     def checked_settings(self, options: dict[str, Any]) -> Settings:

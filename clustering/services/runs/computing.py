@@ -14,7 +14,7 @@ from clustering.engine.stages import Progress, ignore_progress
 from clustering.errors import InputError
 from clustering.jobs.context import JobContext
 from clustering.jobs.fan_out import StoredTracks
-from clustering.models import Job, Run
+from clustering.models import Job, Run, Track
 from clustering.models.job_kinds import JobKind
 from clustering.models.jobs import State
 from clustering.services.runs.anchors import anchors_of
@@ -24,7 +24,7 @@ from clustering.services.runs.lineage import Lineage
 from clustering.services.runs.publishing import publish, publish_placed
 from clustering.services.stored_features import extents_by_key, features_of, keep_rows
 from clustering.services.stored_models import model_of
-from clustering.storage.bulk_rows import binary_rows
+from clustering.storage.bulk_rows import binary_rows, columns_of, is_any_of
 from clustering.tracks.arrays import Array
 
 
@@ -52,7 +52,7 @@ def cluster_dataset(context: JobContext) -> None:
         events = (
             detect_events(track_ids, result.matches, result.order, every, progress) if has_routes else None
         )
-    _store(context, run, track_ids, extents, result, tracks.attributes, events)
+    _store(context, run, track_ids, extents, result, events)
 
 
 def _require_awaited_imports(job: Job) -> None:
@@ -82,10 +82,14 @@ def _store(
     track_ids: Array,
     extents: Array,
     result: Clustering,
-    attributes: Sequence[dict[str, str]],
     events: Sequence[Event] | None = None,
 ) -> None:
-    scores = score_clustering(result, attributes)
+    def attributes_of(rows: Array) -> list[dict[str, str]]:
+        some = Track.objects.filter(is_any_of("id", track_ids[rows]))
+        found = dict(binary_rows(some.values_list("pk", "attributes")))
+        return [found.get(key, {}) for key in track_ids[rows].tolist()]
+
+    scores = score_clustering(result, attributes_of)
     tracks = {"track_ids": track_ids, "extents": extents} | anchors_of(run, track_ids, extents, result.model)
     context.finish("store", lambda: publish(context.job, result, scores, tracks, events))
 
@@ -98,14 +102,14 @@ def regroup_run(context: JobContext) -> None:
     run.save(update_fields=["uploads"])
     stored = features_of(run.source)
     # Tracks that were deleted since are left out.
-    attributes = dict(binary_rows(run.source.memberships.values_list("track", "track__attributes")))
-    stored = keep_rows(stored, np.isin(stored["track_ids"], list(attributes)))
+    [members] = columns_of(run.source.memberships.all(), "track")
+    stored = keep_rows(stored, np.isin(stored["track_ids"], members))
     track_ids = stored["track_ids"]
 
     with context.stage("kmeans") as progress:
         model, k = model_of(run.source), run.engine_settings.k
         result = pipeline.regroup(stored["features"], stored["matches"], stored["order"], model, k, progress)
-    _store(context, run, track_ids, stored["extents"], result, [attributes[pk] for pk in track_ids.tolist()])
+    _store(context, run, track_ids, stored["extents"], result)
 
 
 def place_tracks(context: JobContext) -> None:

@@ -4,7 +4,7 @@ Times here are seconds since 1970 on the dataset's wall clock, so the page needs
 """
 
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 from uuid import UUID
 
 import numpy as np
@@ -100,8 +100,8 @@ def _span(timed: QuerySet[Membership], sample: Array, shown: TrackFilter) -> tup
     )
     reach = [_from_the_wall(each) for each in (early - (late - early), late + (late - early))]
     near = timed.filter(track__started_at__range=reach)
-    edges: dict[str, Any] = near.aggregate(Min("track__started_at"), Max("track__ended_at"))
-    first, last = map(_on_the_wall, edges.values())
+    edges = near.aggregate(first=Min("track__started_at"), last=Max("track__ended_at"))
+    first, last = (_on_the_wall(cast(datetime, each)) for each in edges.values())
     if shown.since and shown.until:
         since, until = _on_the_wall(shown.since), _on_the_wall(shown.until)
         if until - since < (last - first) / ZOOM_BELOW or until < first or since > last:

@@ -2,7 +2,7 @@ from uuid import UUID
 
 from django.core.exceptions import BadRequest
 from django.forms.utils import pretty_name
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 from pydantic import ValidationError
@@ -59,7 +59,7 @@ def pin(request: SignedInRequest, run_id: UUID, pinned: bool) -> HttpResponse:
 
 
 @require_safe
-def export(request: SignedInRequest, run_id: UUID) -> HttpResponse:
+def export(request: SignedInRequest, run_id: UUID) -> HttpResponseBase:
     run = finished_run(request.user, run_id)
     try:
         return export_download(run, request.GET.get("format", "csv"), request.GET.get("of", "tracks"))
