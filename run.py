@@ -10,6 +10,7 @@ import hashlib
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -45,23 +46,37 @@ def install_torch_for_cpu() -> None:
         subprocess.run([*PIP, *options, pin], stdout=sys.stderr, stderr=subprocess.DEVNULL)
 
 
-def set_up(*requirements: str) -> None:
-    inputs = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", *requirements))
+def once(name: str, requirements: "tuple[str, ...]", step: "Callable[[], None]") -> None:
+    """Takes a step again only when the requirements, or the checkout's place, have changed."""
+    inputs = b"".join((ROOT / each).read_bytes() for each in ("pyproject.toml", *requirements))
     digest = hashlib.sha256(inputs + bytes(ROOT)).hexdigest()
-    stamp = VENV / f".installed-{requirements[-1]}"
-    if stamp.exists() and stamp.read_text() == digest:
-        return
-    if not (VENV / "bin" / "pip").exists():
-        say("Creating .venv ...")
-        run([sys.executable, "-m", "venv", str(VENV)], "On Debian and Ubuntu, install python3-venv first.")
-    say("Installing Python packages; the first time takes a few minutes ...")
-    install_torch_for_cpu()
-    run(
-        [*PIP, *(f"--requirement={name}" for name in requirements), "--editable", "."],
-        "The packages could not be installed.",
-    )
-    run([PYTHON, "-m", "clustering.management.warm_up"], "The numeric code could not be compiled.")
-    stamp.write_text(digest)
+    stamp = VENV / f".{name}-{requirements[-1]}"
+    if not (stamp.exists() and stamp.read_text() == digest):
+        step()
+        stamp.write_text(digest)
+
+
+def install(*requirements: str) -> None:
+    def step() -> None:
+        if not (VENV / "bin" / "pip").exists():
+            say("Creating .venv ...")
+            run(
+                [sys.executable, "-m", "venv", str(VENV)], "On Debian and Ubuntu, install python3-venv first."
+            )
+        say("Installing Python packages; the first time takes a few minutes ...")
+        install_torch_for_cpu()
+        run(
+            [*PIP, *(f"--requirement={name}" for name in requirements), "--editable", "."],
+            "The packages could not be installed.",
+        )
+
+    once("installed", requirements, step)
+
+
+def set_up(*requirements: str) -> None:
+    install(*requirements)
+    warm_up = [PYTHON, "-m", "clustering.management.warm_up"]
+    once("compiled", requirements, lambda: run(warm_up, "The numeric code could not be compiled."))
 
 
 def main(arguments: "list[str]") -> None:

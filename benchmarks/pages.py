@@ -7,6 +7,7 @@ import statistics
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from itertools import count
 
 from playwright.sync_api import sync_playwright
@@ -47,7 +48,13 @@ def clicks(site, dataset, run):
         return [f"{page}?{query}", f"{result}/routes?{query}"]
 
     return {
-        "Open the dataset": [page, f"{result}/routes"],
+        "Open the dataset": [page, f"{result}/routes", f"{result}/timeline"],
+        "Group the list": [f"{result}/cards?group=family"],
+        "Search": [f"{result}/search?q={track['object_id']}", f"{result}/search?q=nowhere"],
+        "Open an object": opened(f"object={track['object_id']}"),
+        "Play": [
+            f"{result}/movements?start={datetime.fromisoformat(track['start']).timestamp()}&seconds=9000"
+        ],
         "Zoom in": [f"{result}/routes?viewport={ring}"],
         "Open the largest cluster": opened(f"cluster={number}"),
         "Sort it": [f"{result}/panel?cluster={number}&sort=-length&page=9"],

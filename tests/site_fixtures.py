@@ -52,12 +52,17 @@ def home():
 
 @pytest.fixture
 def brief_training(monkeypatch):
-    """Training is most of a small run's time. The engine's tests, and live workers, train in full."""
+    """Training is most of a small run's time. The tests of quality, and live workers, train in full."""
     from clustering.engine import recipes
 
     for by, recipe in recipes.FUSED.items():
         monkeypatch.setitem(recipes.FUSED, by, replace(recipe, training_steps=3))
     monkeypatch.setattr(recipes, "PAPER", replace(recipes.PAPER, training_steps=12))
+
+
+@pytest.fixture
+def full_training():
+    """Keeps `cast` from asking for `brief_training`."""
 
 
 @pytest.fixture
@@ -68,7 +73,8 @@ def cast(request, settings):
 
     if "live_site" not in request.fixturenames:
         request.getfixturevalue("db")
-        request.getfixturevalue("brief_training")
+        if "full_training" not in request.fixturenames:
+            request.getfixturevalue("brief_training")
     else:
         request.getfixturevalue("live_site")
     suffix = uuid.uuid4().hex[:8]

@@ -118,10 +118,12 @@ def test_exploring_by_map_cards_plot_and_filter(open_page, cast):
     expect(page.locator("#run-strip")).to_contain_text("Run 3 by route, limited to: from")
 
     # A further filter narrows that one. The timeline takes each key, even during an update.
-    for _ in range(2):
-        page.locator(".bars").press("ArrowRight")
-        page.wait_for_url("**until=**")
-    expect(page.locator(".chip").first).not_to_contain_text("14:00")
+    page.locator(".bars").press("ArrowRight")
+    page.wait_for_url("**until=**")
+    page.locator(".bars").press("ArrowRight")
+    page.locator(".bars").press("ArrowRight")
+    expect(page.locator(".chip").first).to_contain_text(re.compile("14:0[4-9]"))
+    settle(page)
     cluster_again(page)
     expect(page.locator("#run-strip")).to_contain_text(re.compile("Run 4 .* until .*; route is r1 or r2"))
 

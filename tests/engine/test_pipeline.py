@@ -11,6 +11,8 @@ from clustering.errors import InputError
 from clustering.tracks.arrays import Tracks
 from tests.routes import same_groups, track_along, traffic
 
+pytestmark = pytest.mark.usefixtures("brief_training")
+
 FUSED = [{"by": "route"}, {"by": "shape"}, {"by": "behaviour"}]
 EVERY = [*FUSED, {"method": "paper"}, {"detector": "sift"}]
 

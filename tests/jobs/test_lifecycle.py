@@ -28,7 +28,7 @@ def fail_with(error):
     return fail
 
 
-def test_a_run_records_every_stage_with_its_time_and_training_loss(job):
+def test_a_run_records_every_stage_with_its_time_and_training_loss(job, full_training):
     stages = {stage.name: stage for stage in work(job).stages.all()}
     assert list(stages) == [
         "load",

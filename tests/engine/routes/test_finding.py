@@ -11,6 +11,8 @@ from clustering.errors import InputError
 from tests.engine.test_pipeline import tracks_of
 from tests.routes import route_corners, same_groups, scribbles, track_along
 
+pytestmark = pytest.mark.usefixtures("brief_training")
+
 
 def trips(corners, count, random, *, stopping=True, **where):
     """They gather speed and slow down again, unless coverage cuts them off."""

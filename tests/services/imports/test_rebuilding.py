@@ -237,6 +237,8 @@ def test_every_page_of_a_run_that_lost_tracks_still_opens(cast, survivors):
     client.force_login(cast.owner)
     run, page = cast.run.pk, f"datasets/{cast.dataset.pk}?run={cast.run.pk}"
     paths = [each.replace("<uuid:run_id>", str(run)) for each in site_routes() if "<uuid:run_id>" in each]
+    paths = [f"{each}?start=1717250400&seconds=60" for each in paths]
+    paths += [f"datasets/{cast.dataset.pk}/report?run={run}"]
     paths += [f"{page}&cluster={found.cluster.number}" for found in cast.run.found.all()]
     statuses = {path: client.get(f"/{path}").status_code for path in [page, *paths] if "<" not in path}
     assert {path: status for path, status in statuses.items() if status not in (200, 405)} == {}

@@ -54,21 +54,29 @@ def test_the_number_of_queries_does_not_grow_with_the_data(client, clustered):
     def queries(run):
         for member in run.memberships.all()[::12]:
             judge_tracks(clustered.owner, run, run.memberships.filter(pk=member.pk), True, None)
+        # The first time also works out the figures that those edits have outdated.
+        visit(run)
         with CaptureQueriesContext(connection) as captured:
-            for path in (
-                "/",
-                f"/datasets/{clustered.dataset.pk}",
-                f"/runs/{run.pk}/routes",
-                f"/runs/{run.pk}/export",
-                f"/runs/{run.pk}/export?format=gpkg",
-                f"/runs/{run.pk}/gallery",
-                f"/runs/{run.pk}/panel?cluster={run.found.first().cluster.number}",
-                f"/runs/{run.pk}/panel?view=history",
-                f"/runs/{run.pk}/highlight?lasso=0,0,9,0,9,80,0,80",
-                f"/datasets/{clustered.dataset.pk}/results",
-            ):
-                assert client.get(path).status_code == 200
+            visit(run)
         return len(captured)
+
+    def visit(run):
+        for path in (
+            "/",
+            f"/datasets/{clustered.dataset.pk}",
+            f"/runs/{run.pk}/routes",
+            f"/runs/{run.pk}/export",
+            f"/runs/{run.pk}/export?format=gpkg",
+            f"/runs/{run.pk}/gallery",
+            f"/runs/{run.pk}/search?q=s",
+            f"/runs/{run.pk}/timeline",
+            f"/datasets/{clustered.dataset.pk}/report",
+            f"/runs/{run.pk}/panel?cluster={run.found.first().cluster.number}",
+            f"/runs/{run.pk}/panel?view=history",
+            f"/runs/{run.pk}/highlight?lasso=0,0,9,0,9,80,0,80",
+            f"/datasets/{clustered.dataset.pk}/results",
+        ):
+            assert client.get(path).status_code == 200
 
     few = queries(cluster_now(clustered, k=2))
     add_tracks(clustered, traffic([9] * 8, seed=1, prefix="more")[0])
