@@ -10,3 +10,7 @@ __all__ = ["application"]
 use_pool()
 # Otherwise each full garbage collection walks all imported objects, and delays a request by a tenth of a second.
 gc.freeze()
+
+
+# A page of a thousand clusters makes tens of thousands of objects, nearly all without cycles.
+gc.set_threshold(50_000)

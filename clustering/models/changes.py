@@ -43,9 +43,9 @@ class ChangeReport(models.Model):
         return self.summary or "The traffic is as usual, and there are no new outliers"
 
     def count_tracks(self, run: Run) -> None:
-        summaries = run.cluster_summaries()
-        self.sizes = [(each.cluster.number, each.members) for each in summaries if each.members]
-        self.outliers = sum(each.outliers for each in summaries)
+        counts = run.found.order_by("cluster__number").values_list("cluster__number", "size", "outliers")
+        self.sizes = [(number, size - outliers) for number, size, outliers in counts if size > outliers]
+        self.outliers = sum(outliers for *_, outliers in counts)
 
     @property
     def changes(self) -> list[Change]:

@@ -11,8 +11,8 @@ from django.db.models import Q
 from clustering.engine.analysis.cohesion import cohesion
 from clustering.engine.archive import Arrays
 from clustering.engine.traffic.coverage import covered_days
-from clustering.models.runs import Run, RunCluster
-from clustering.storage.bulk_rows import binary_rows
+from clustering.models.runs import Run
+from clustering.storage.bulk_rows import binary_rows, update_rows
 from clustering.tracks.arrays import rows_of
 
 
@@ -42,4 +42,4 @@ def refresh_cluster_statistics(run: Run, stored: Arrays, clusters: Collection[UU
             central, found.tightness = measured[found.cluster_id]
             is_still_in = found.machine_representative_id in (typical or outliers)
             found.representative_id = found.machine_representative_id if is_still_in else int(keys[central])
-    RunCluster.objects.bulk_update(run_clusters, ["size", "outliers", "representative", "tightness"], 200)
+    update_rows(run_clusters, ["size", "outliers", "representative", "tightness"])

@@ -1,6 +1,6 @@
 """Moving many rows at once, several times faster than Django does one at a time and as text."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.contrib.postgres.aggregates import ArrayAgg
@@ -67,3 +67,11 @@ def copy_rows(
         copy.set_types(list(columns.values()))
         for row in rows:
             copy.write_row(row)
+
+
+def update_rows(rows: Sequence[models.Model], fields: Sequence[str]) -> None:
+    """Like `bulk_update`, whose CASE for each value takes Django seconds to build. None of the rows may be gone."""
+    if rows:
+        type(rows[0])._default_manager.bulk_create(
+            rows, 1000, update_conflicts=True, update_fields=fields, unique_fields=["pk"]
+        )

@@ -10,7 +10,9 @@ from clustering.engine.archive import Arrays, to_bytes
 from clustering.models import Insight, Run, Track
 from clustering.services.stored_features import features_of
 from clustering.services.stored_models import model_of
+from clustering.storage.bulk_rows import columns_of
 from clustering.tracks.arrays import rows_of
+from clustering.tracks.spans import groups_of
 
 logger = logging.getLogger(__name__)
 
@@ -40,17 +42,15 @@ def answer_insight(insight_id: int) -> None:
 
 
 def _explanation(run: Run, track_id: int, stored: Arrays) -> Arrays:
-    members = np.array(run.memberships.values_list("track", "cluster__number", "outlier"))
+    members = np.array(columns_of(run.memberships.all(), "track", "cluster__number", "outlier"), int).T
     features = stored["features"][rows_of(members[:, 0], stored["track_ids"])]
     [me] = np.flatnonzero(members[:, 0] == track_id)
     distances = np.linalg.norm(features - features[me], axis=1)
     ranked = np.argsort(distances, kind="stable")
     ranked = ranked[ranked != me]
     typical = ranked[members[ranked, 2] == 0]
-    neighbours = {
-        int(number): typical[members[typical, 1] == number][:NEIGHBOURS]
-        for number in np.unique(members[typical, 1])
-    }
+    nearest = (typical[group[:NEIGHBOURS]] for group in groups_of(members[typical, 1]))
+    neighbours = {int(members[rows[0], 1]): rows for rows in nearest}
     own = neighbours.pop(int(members[me, 1]), np.array([me]))
     runner_up = min(neighbours, key=lambda number: distances[neighbours[number]].mean(), default=0)
     rival = neighbours.get(runner_up, own[:0])

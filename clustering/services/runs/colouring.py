@@ -1,7 +1,8 @@
 from clustering.engine.analysis.colouring import colour_apart
-from clustering.models import Cluster, Run
+from clustering.models import Run
 from clustering.palette import PALETTE
 from clustering.services.traffic.figures import lines_of
+from clustering.storage.bulk_rows import update_rows
 
 
 def colour_new_clusters(run: Run, first_number: int) -> None:
@@ -16,5 +17,4 @@ def colour_new_clusters(run: Run, first_number: int) -> None:
     lines = lines_of(keys := [each.representative_id or 0 for each in shown])
     for cluster, colour in zip(clusters, colour_apart([lines[key] for key in keys], kept), strict=True):
         cluster.colour = colour
-    new = [each for each in clusters if each.number >= first_number]
-    Cluster.objects.bulk_update(new, ["colour"], 200)
+    update_rows([each for each in clusters if each.number >= first_number], ["colour"])

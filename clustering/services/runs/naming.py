@@ -9,7 +9,7 @@ from clustering.engine.naming.names import NAMING_TRACKS, name_clusters
 from clustering.jobs.locks import lock_until_commit
 from clustering.models import Cluster, Place, Run, RunCluster, Track
 from clustering.services.traffic.figures import samples_of
-from clustering.storage.bulk_rows import binary_rows
+from clustering.storage.bulk_rows import binary_rows, update_rows
 from clustering.tracks.arrays import Tracks
 
 CLUSTERS_AT_ONCE = 60
@@ -39,7 +39,7 @@ def name_new_clusters(run: Run, *, again: bool = False) -> None:
     for cluster, (name, *ends) in zip(clusters, found, strict=True):
         cluster.origin_place, cluster.destination_place = (stored[end] if end else None for end in ends)
         cluster.rename_from(name, settings.either_direction)
-    Cluster.objects.bulk_update(clusters, Cluster.NAMING_FIELDS, 200)
+    update_rows(clusters, Cluster.NAMING_FIELDS)
 
 
 def _samples(run: Run, clusters: Sequence[RunCluster]) -> Iterator[Tracks]:

@@ -16,7 +16,7 @@ from clustering.views.review.page_state import OUTLIERS, PageState, finished_run
 from clustering.views.review.sketches import figures_by_key
 
 MOST_FIGURES = 200
-FIGURES_IN_A_ROW = 12
+FIGURES_IN_A_ROW, MOST_ROWS = 12, 40
 
 
 @gzip_page
@@ -31,6 +31,10 @@ def gallery(request: SignedInRequest, run_id: UUID) -> HttpResponse:
         summaries = [each for each in summaries if not page_state.hides(each.cluster.number)]
     else:
         summaries = [each for each in summaries if each.cluster.number == page_state.cluster]
+    # The track under review starts every row, for comparison with each cluster. Its own cluster's row is first.
+    judged = [member] if page_state.view == "queue" and (member := page_state.opened(run)) else []
+    summaries.sort(key=lambda each: [member.cluster_id != each.cluster.pk for member in judged])
+    summaries, unshown = summaries[:MOST_ROWS], len(summaries[MOST_ROWS:])
     limit = MOST_FIGURES if len(summaries) == 1 else FIGURES_IN_A_ROW
     models = {each.cluster_id: each.representative_id for each in summaries if each.representative_id}
     representatives = list(models.values())
@@ -39,18 +43,18 @@ def gallery(request: SignedInRequest, run_id: UUID) -> HttpResponse:
         track__in=leading
     )
     sample = others.order_by("sample_key").values("track")[:limit]
-    samples = dict(run.found.annotate(tracks=ArraySubquery(sample)).values_list("cluster", "tracks"))
+    samples = dict(
+        run.found.filter(pk__in=[each.pk for each in summaries])
+        .annotate(tracks=ArraySubquery(sample))
+        .values_list("cluster", "tracks")
+    )
     wanted = [*representatives, *(key for each in summaries for key in samples[each.cluster.pk])]
-    # The track under review starts every row, for comparison with each cluster. Its own cluster's row is first.
-    judged = [member] if page_state.view == "queue" and (member := page_state.opened(run)) else []
     figures = figures_by_key([*wanted, *(member.track_id for member in judged)])
     settings, rows = run.engine_settings, []
-    for each in sorted(
-        summaries, key=lambda each: [member.cluster_id != each.cluster.pk for member in judged]
-    ):
+    for each in summaries:
         model = figures[models[each.cluster_id]][0]
         keys = [*(leading & {models[each.cluster_id]}), *samples[each.cluster.pk]]
         shown = list(dict.fromkeys([*(member.track_id for member in judged), *keys]))[:limit]
         drawn = [(key, figures[key][1], sketch(laid_onto(figures[key][0], model, settings))) for key in shown]
         rows += [(each, drawn)] if keys else []
-    return render(request, "review/gallery.html", {"rows": rows, "judged": judged})
+    return render(request, "review/gallery.html", {"rows": rows, "judged": judged, "unshown": unshown})

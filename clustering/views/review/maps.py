@@ -8,7 +8,7 @@ from uuid import UUID
 import numpy as np
 from django.conf import settings
 from django.contrib.gis.db.models.functions import AsWKB
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import JsonResponse
 from django.templatetags.static import static
 from django.views.decorators.gzip import gzip_page
@@ -20,7 +20,7 @@ from clustering.models.line_queries import drawn_across
 from clustering.palette import OUTLIER_COLOUR
 from clustering.services.insights.asking import ask
 from clustering.services.traffic.figures import figures_of
-from clustering.storage.bulk_rows import binary_rows
+from clustering.storage.bulk_rows import binary_rows, is_any_of
 from clustering.tracks.arrays import rows_of
 from clustering.tracks.regions import rings_of
 from clustering.views.base import SignedInRequest
@@ -33,6 +33,7 @@ from clustering.views.review.traffic import comparison_of
 MOST_ROUTES = 2000
 MOST_HIGHLIGHTED = 500
 MOST_POINTS = 5000
+STYLED = ("id", "number", "name", "colour")
 
 Rows = list[tuple[Any, ...]]
 
@@ -63,8 +64,12 @@ def dataset_routes(request: SignedInRequest, dataset_id: UUID) -> JsonResponse:
 def run_routes(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
     members = page_state.filtered(run)
-    shown = run.shown_clusters()
-    bold = members.filter(track__in=[summary.representative_id for summary in shown])
+    shown = run.found.filter(size__gt=F("outliers"))
+    bold = members.filter(
+        is_any_of(
+            "track_id", np.array(shown.exclude(representative=None).values_list("representative", flat=True))
+        )
+    )
     if page_state.viewport:
         members = members.filter(drawn_across(page_state.viewport, "track__line"))
     rows, total = _sampled(_lines(members.order_by("sample_key")[: MOST_ROUTES + 1]), page_state, run.size)
@@ -86,12 +91,12 @@ def run_routes(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     )
 
 
-def _places(shown: Sequence[RunCluster]) -> list[dict[str, Any]]:
+def _places(shown: QuerySet[RunCluster]) -> list[dict[str, Any]]:
     """Where the routes start and end, the busiest first."""
     trips = Counter[UUID]()
-    for each in shown:
-        for key in filter(None, (each.cluster.origin_place_id, each.cluster.destination_place_id)):
-            trips[key] += each.members
+    ends = ("cluster__origin_place", "cluster__destination_place")
+    for members, *keys in binary_rows(shown.values_list(F("size") - F("outliers"), *ends)):
+        trips.update(dict.fromkeys(filter(None, keys), members))
     places = sorted(Place.objects.filter(pk__in=trips), key=lambda place: -trips[place.pk])
     return [{"id": each.pk, "name": each.name, "lon": each.lon, "lat": each.lat} for each in places]
 
@@ -223,21 +228,19 @@ def styles_of(run: Run, trips: Counter[UUID] | None = None) -> dict[UUID | None,
     styles: dict[UUID | None, dict[str, str]] = {
         None: {"key": str(OUTLIERS), "name": "Outliers", "colour": OUTLIER_COLOUR}
     }
-    run_clusters = run.found.select_related("cluster").defer("figures").order_by("size", "label", "pk")
-    trips = Counter({found.cluster_id: found.members for found in run_clusters}) if trips is None else trips
+    found = run.found.order_by("size", "label", "pk")
+    rows = binary_rows(found.values_list(F("size") - F("outliers"), *(f"cluster__{name}" for name in STYLED)))
+    trips = Counter({key: members for members, key, *_ in rows}) if trips is None else trips
     busiest = max([1, *trips.values()])
-    styles.update(_style(found.cluster, trips[found.cluster_id] / busiest) for found in run_clusters)
+    styles.update(_style(*row[1:], weight=trips[row[1]] / busiest) for row in rows)
     return styles
 
 
-def _style(cluster: Cluster, weight: float = 0.3) -> tuple[UUID, dict[str, Any]]:
+def _style(
+    key: UUID, number: int, name: str, colour: str, *, weight: float = 0.3
+) -> tuple[UUID, dict[str, Any]]:
     """`weight` is its share of the busiest cluster's traffic."""
-    return cluster.pk, {
-        "key": str(cluster.number),
-        "name": cluster.name,
-        "colour": cluster.colour,
-        "weight": round(weight, 4),
-    }
+    return key, {"key": str(number), "name": name, "colour": colour, "weight": round(weight, 4)}
 
 
 def _drawn(
@@ -251,7 +254,8 @@ def _drawn(
     ]
     styles = styles_of(run, trips)
     # A cluster that has vanished is drawn from the run before.
-    styles |= map(_style, Cluster.objects.filter(pk__in={row[0][1] for row in rows} - styles.keys()))
+    vanished = Cluster.objects.filter(pk__in={row[0][1] for row in rows} - styles.keys())
+    styles |= (_style(*each) for each in vanished.values_list(*STYLED))
     traces: dict[Hashable, dict[str, str]] = {
         (role, key): style | {"role": "outliers" if (role, key) == ("routes", None) else role}
         for role in groups

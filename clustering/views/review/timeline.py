@@ -120,13 +120,14 @@ def movements(request: SignedInRequest, run_id: UUID) -> JsonResponse:
         raise BadRequest(str(error)) from None
     since = _from_the_wall(window.start)
     until, members = since + timedelta(seconds=window.seconds), _in_view(run, page_state)
-    during = members.filter(track__ended_at__gte=since, track__started_at__lte=until).order_by("sample_key")
-    rows = binary_rows(during.values_list("track", "cluster", "outlier")[: MOST_PLAYED + 1])
-    tracks, styles = Track.objects.in_order([row[0] for row in rows[:MOST_PLAYED]]), styles_of(run)
+    during = members.filter(track__ended_at__gte=since, track__started_at__lte=until)
+    # Asked to sort them, PostgreSQL would look up every track of the run in that order.
+    rows = sorted(binary_rows(during.values_list("sample_key", "track", "cluster", "outlier")))
+    tracks, styles = Track.objects.in_order([row[1] for row in rows[:MOST_PLAYED]]), styles_of(run)
     offset = window.start - since.timestamp()
     played: list[dict[str, Any]] = [
         {"colour": styles[None if outlier else cluster]["colour"]} | _moving(tracks[i], offset)
-        for i, (_, cluster, outlier) in enumerate(rows[:MOST_PLAYED])
+        for i, (*_, cluster, outlier) in enumerate(rows[:MOST_PLAYED])
     ]
     following = members.filter(track__started_at__gt=until).aggregate(at=Min("track__started_at"))["at"]
     return JsonResponse(
