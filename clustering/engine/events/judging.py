@@ -143,6 +143,9 @@ class Judge:
 
     def _usual_score(self, stretches: list[_Stretch]) -> float:
         """If many tracks do this somewhere, as foraging birds halt, one stands out only by outdoing most of them."""
+        if not stretches or stretches[0].kind == Kind.DETOUR:
+            # A detour is measured against the others' straying already.
+            return 0
         oddest = {
             self.steps.owners[each.peak]: each.score
             for each in sorted(stretches, key=lambda each: each.score)
