@@ -12,6 +12,8 @@ from django.http import JsonResponse
 from clustering.palette import UNCLUSTERED_COLOUR
 from clustering.tracks.arrays import Array
 
+# With more clusters than this, the first view holds the busiest, which carry this share of the traffic.
+ALL_FRAMED, FRAMED_SHARE = 24, 0.85
 UNCLUSTERED = {"key": "all", "name": "Not clustered yet", "colour": UNCLUSTERED_COLOUR, "role": "routes"}
 
 
@@ -50,12 +52,23 @@ def routes_response(
         }
         for key, line in joined.items()
     ]
-    # One stray track should not shrink all the others to a dot.
-    framed = np.concatenate(
-        [line for key, line in joined.items() if traces[key]["role"] != "outliers"] or [points]
-    )
+    least = _least_framed(drawn)
+    main = [
+        line
+        for key, line in joined.items()
+        if traces[key]["role"] != "outliers" and float(traces[key].get("weight", 1)) >= least
+    ]
+    framed = np.concatenate(main or [points])
     bounds = [*np.nanmin(framed, axis=0), *np.nanmax(framed, axis=0)]
     return JsonResponse({"traces": drawn, "bounds": bounds, "shown": shown, "total": total} | more)
+
+
+def _least_framed(drawn: list[dict[str, Any]]) -> float:
+    """The weight that a cluster needs to set the first view. A rare, long route should not shrink the rest to a dot."""
+    weights = np.sort([each.get("weight", 1) for each in drawn if each["role"] == "routes"])[::-1]
+    if len(weights) <= ALL_FRAMED:
+        return 0
+    return float(weights[np.searchsorted(weights.cumsum(), FRAMED_SHARE * weights.sum())])
 
 
 def typed_array(values: Array) -> dict[str, str]:

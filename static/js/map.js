@@ -269,7 +269,7 @@ export class RouteMap extends EventTarget {
     for (const [textContent, title, view] of [
       ["+", "Zoom in", () => zoomed(1)],
       ["−", "Zoom out", () => zoomed(-1)],
-      ["⌂", "Fit the routes", () => this.home],
+      ["⌂", "Fit the main routes", () => this.home],
     ]) {
       const onclick = () => this.home && this.moveTo(view());
       bar.append(Object.assign(document.createElement("button"), { type: "button", textContent, title, ariaLabel: title, onclick }));

@@ -13,7 +13,7 @@ from clustering.models import Job, Member, Notice, Run, Schedule, User
 from clustering.models.schedules import ScheduleConfig
 from clustering.services.notifications import mail_notices
 from clustering.tasks import run_job
-from clustering.views.review.dataset_page import chosen_run
+from clustering.views.review.chosen_run import chosen_run
 from tests.routes import as_csv, traffic
 from tests.views.visitors import signed_in
 from tests.waiting import wait_for

@@ -1,10 +1,13 @@
 import base64
+import json
 
 import numpy as np
+import shapely
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from clustering.actions.corrections import judge_tracks
+from clustering.views.map_traces import routes_response
 from clustering.views.review import maps
 from tests.routes import traffic
 from tests.working import add_tracks, cluster_now
@@ -81,3 +84,12 @@ def test_the_number_of_queries_does_not_grow_with_the_data(client, clustered):
     few = queries(cluster_now(clustered, k=2))
     add_tracks(clustered, traffic([9] * 8, seed=1, prefix="more")[0])
     assert queries(cluster_now(clustered, k=8)) == few
+
+
+def test_among_many_clusters_a_rare_far_route_does_not_set_the_first_view():
+    def east_edge(count):
+        traces = {i: {"role": "routes", "weight": 1 if i else 0.1} for i in range(count)}
+        lines = [(i, shapely.LineString([(4, 52), (5 if i else 60, 52)]).wkb) for i in range(count)]
+        return json.loads(routes_response(traces, lines, count, count).content)["bounds"][2]
+
+    assert (east_edge(5), east_edge(40)) == (60, 5)
