@@ -7,7 +7,7 @@ import { say, sending, watchEdits } from "./editing.js";
 import { watchFinder } from "./finder.js";
 import { watchKeys } from "./keys.js";
 import { RouteMap } from "./map.js";
-import { savePicture } from "./picture.js";
+import { takePicture } from "./picture.js";
 import { Playback } from "./playback.js";
 import { FeaturePlot } from "./plot.js";
 import { followJobs } from "./progress.js";
@@ -243,24 +243,11 @@ map.addEventListener("gate", ({ detail: ends }) => {
   open({ view: "line", gate: asParameter(ends) });
 });
 
-async function takePicture(button) {
-  const texts = (selector) => [...document.querySelectorAll(selector)].map((element) => element.textContent.trim());
-  const [opened, chips] = [map.overlay.highlighted ? texts("#detail h2").slice(0, 1) : [], texts(".chip")];
-  const limits = [chips.length && `Filtered: ${chips.join("; ")}.`, hiding().text && "Some clusters are hidden."].filter(Boolean);
-  const heading = [...opened, ...texts("#result h2"), texts("#run-strip .row p")[0].replace(` by ${result().by}`, "")].join(" · ");
-  button.disabled = true;
-  await savePicture(map, gallery, texts("h1")[0], [heading, limits.join(" ")].filter(Boolean)).catch((error) => {
-    console.error(error);
-    say("refused", "The picture could not be made. It needs a map that has been drawn.");
-  });
-  button.disabled = false;
-}
-
 document.addEventListener("click", ({ target }) => {
   if (target.id === "lasso") setLassoing(!isLassoing());
   if (target.id === "draw-gate") setLassoing(!isLassoing(), true);
   if (target.id === "show-plot") set({ plot: isOpen("plot") ? "" : 1 }, { replace: true });
-  if (target.matches(".save-picture")) takePicture(target);
+  if (target.matches(".save-picture")) takePicture(target, map, gallery);
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || !isLassoing()) return;

@@ -1,6 +1,8 @@
 // Saves the map or the gallery as a PNG for a slide, with a title, what it is limited to, a legend and the credit.
 
 import { ink, paper } from "./canvas.js";
+import { hiding } from "./controls.js";
+import { say } from "./editing.js";
 import { RouteMap } from "./map.js";
 
 const [WIDTH, HEIGHT, RATIO] = [1280, 720, 2];
@@ -104,7 +106,7 @@ function drawGallery(slide, gallery, top, bottom) {
 }
 
 /** `notes` are the lines under the title. The gallery is drawn if it covers the map. */
-export async function savePicture(map, gallery, title, notes) {
+async function savePicture(map, gallery, title, notes) {
   const slide = new Slide();
   let top = MARGIN - 6 + slide.write(title, MARGIN, MARGIN - 6, { size: 24, weight: 650 });
   for (const note of notes) top += slide.write(note, MARGIN, top + 2, { size: 14 });
@@ -113,4 +115,19 @@ export async function savePicture(map, gallery, title, notes) {
   slide.write(footnote, MARGIN, edges[1] + 8, { size: 11, colour: QUIET });
   const href = URL.createObjectURL(await new Promise((resolve) => slide.canvas.toBlob(resolve)));
   Object.assign(document.createElement("a"), { href, download: `${title}.png` }).click();
+}
+
+/** Its words are those of the page, as that stands. */
+export async function takePicture(button, map, gallery) {
+  const texts = (selector) => [...document.querySelectorAll(selector)].map((element) => element.textContent.trim());
+  const [opened, chips] = [map.overlay.highlighted ? texts("#detail h2").slice(0, 1) : [], texts(".chip")];
+  const limits = [chips.length && `Filtered: ${chips.join("; ")}.`, hiding().text && "Some clusters are hidden."].filter(Boolean);
+  const run = texts("#run-strip .row p")[0].replace(` by ${document.getElementById("result").dataset.by}`, "");
+  const heading = [...opened, ...texts("#result h2"), run].join(" · ");
+  button.disabled = true;
+  await savePicture(map, gallery, texts("h1")[0], [heading, limits.join(" ")].filter(Boolean)).catch((error) => {
+    console.error(error);
+    say("refused", "The picture could not be made. It needs a map that has been drawn.");
+  });
+  button.disabled = false;
 }

@@ -20,6 +20,7 @@ from clustering.jobs.locks import is_locked_by_worker
 from clustering.models import Dataset, Deletion, Run
 from clustering.models.job_kinds import JobKind
 from clustering.services.deletion import purge
+from clustering.services.stored_features import features_of
 from clustering.storage.files import load_arrays
 from tests.faults.outcomes import (
     done,
@@ -70,7 +71,7 @@ def assert_done_once(job):
     if run := Run.objects.filter(jobs=job).first():
         clusters = {"regroup": 2, "split": 4}.get(job.kind, 3)
         assert (run.memberships.count(), len(run.cluster_summaries())) == (tracks, clusters)
-        assert len(load_arrays(run.features_file)["features"]) == tracks
+        assert len(features_of(run)["features"]) == tracks
 
 
 def service_pid(name):

@@ -98,7 +98,9 @@ def _span(timed: QuerySet[Membership], sample: Array, shown: TrackFilter) -> tup
         np.quantile(sample[:, 0], STRAYS, method="lower"),
         np.quantile(sample[:, 1], 1 - STRAYS, method="higher"),
     )
-    reach = [_from_the_wall(each) for each in (early - (late - early), late + (late - early))]
+    # The day allows for a clock that was put back.
+    margin = late - early + DAY_S
+    reach = [_from_the_wall(each) for each in (early - margin, late + margin)]
     near = timed.filter(track__started_at__range=reach)
     edges = near.aggregate(first=Min("track__started_at"), last=Max("track__ended_at"))
     first, last = (_on_the_wall(cast(datetime, each)) for each in edges.values())
