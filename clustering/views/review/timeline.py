@@ -4,7 +4,7 @@ Times here are seconds since 1970 on the dataset's wall clock, so the page needs
 """
 
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 from uuid import UUID
 
 import numpy as np
@@ -65,7 +65,7 @@ def timeline(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
     timed = run.memberships.exclude(track__started_at=None)
     some = timed.order_by("sample_key").values_list("track__started_at", "track__ended_at")[:SAMPLE]
-    if not len(sample := np.array([[*map(_on_the_wall, each)] for each in some])):
+    if not len(sample := np.array([[*map(_on_the_wall, filter(None, each))] for each in some])):
         return JsonResponse({"counts": []})
     first, last = _span(timed, sample, page_state.filter)
     least = (last - first) / MOST_BARS
@@ -103,7 +103,7 @@ def _span(timed: QuerySet[Membership], sample: Array, shown: TrackFilter) -> tup
     reach = [_from_the_wall(each) for each in (early - margin, late + margin)]
     near = timed.filter(track__started_at__range=reach)
     edges = near.aggregate(first=Min("track__started_at"), last=Max("track__ended_at"))
-    first, last = (_on_the_wall(cast(datetime, each)) for each in edges.values())
+    first, last = map(_on_the_wall, edges.values())
     if shown.since and shown.until:
         since, until = _on_the_wall(shown.since), _on_the_wall(shown.until)
         if until - since < (last - first) / ZOOM_BELOW or until < first or since > last:
