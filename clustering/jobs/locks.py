@@ -58,6 +58,5 @@ def is_locked_by_worker(job_id: UUID) -> bool:
 
 def lock_until_commit(name: str) -> None:
     """Waits for any other transaction that holds this name."""
-    with connection.cursor() as cursor:
-        # With two numbers, these can never be a job's lock.
-        cursor.execute("SELECT pg_advisory_xact_lock(0, hashtext(%s))", [name])
+    # With two numbers, these can never be a job's lock.
+    _query("SELECT pg_advisory_xact_lock(0, hashtext(%s))", name)

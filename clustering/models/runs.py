@@ -215,6 +215,10 @@ class Run(Owned):
         """Those that have more than outliers, which pages count in no cluster."""
         return [each for each in self.cluster_summaries() if each.members]
 
+    def busiest_clusters(self) -> list["RunCluster"]:
+        """The shown ones, by their traffic."""
+        return sorted(self.shown_clusters(), key=lambda each: -each.members)
+
 
 class PlacedFeatures(models.Model):
     """What one placing added to a run's features file. See `services.stored_features`."""

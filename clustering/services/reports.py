@@ -16,7 +16,8 @@ THUMBNAIL_LINES = 80
 
 def report_of(run: Run, *, stands_in: bool = False) -> str:
     """It `stands_in` if the run that was asked for is gone."""
-    series, dataset, shown = run.series, run.series.dataset, run.shown_clusters()
+    series, dataset, summaries = run.series, run.series.dataset, run.cluster_summaries()
+    shown = [each for each in summaries if each.members]
     figures, lines = figures_of(run, shown), lines_of(keys := [each.representative_id or 0 for each in shown])
     events = run.events.matching(None, None).described().defer("stretch")
     return report_html(
@@ -29,7 +30,7 @@ def report_of(run: Run, *, stands_in: bool = False) -> str:
             units=dataset.shown_units,
             zone=dataset.zone,
             **run.memberships.aggregate(first=Min("track__started_at"), last=Max("track__ended_at")),
-            outliers=sum(each.outliers for each in run.cluster_summaries()),
+            outliers=sum(each.outliers for each in summaries),
             clusters=summary_rows(run, shown, figures),
             lines=[centreline_of(lines[key], each.corridor) for key, each in zip(keys, figures, strict=True)],
             events=[event_row(each, dataset.shown_units, dataset.zone) for each in events]
@@ -45,15 +46,10 @@ def report_of(run: Run, *, stands_in: bool = False) -> str:
 def _changes(report: ChangeReport | None) -> list[str]:
     if report is None or report.is_first:
         return ["There is no earlier result to compare this one with."]
-    since = (
-        "the newest tracks were placed"
-        if report.earlier == report.run
-        else report.earlier or "the run before"
-    )
+    is_placing = report.earlier == report.run
+    since = "before the newest tracks were placed" if is_placing else report.earlier or "the run before"
     changes = report.described_changes()
-    sentences = [
-        f"Since {'before ' * (report.earlier == report.run)}{since}: {report.summary or 'the traffic is as usual'}."
-    ]
+    sentences = [f"Since {since}: {report.summary or 'the traffic is as usual'}."]
     for each in changes:
         if each["kind"] in TRAFFIC_KINDS:
             figures = (
@@ -69,16 +65,11 @@ def _changes(report: ChangeReport | None) -> list[str]:
 
 def thumbnail_of(dataset: Dataset, run: Run | None) -> str | None:
     """The busiest clusters, or else a few tracks. None if there are none."""
-    if shown := sorted(run.shown_clusters() if run else [], key=lambda each: -each.members)[:THUMBNAIL_LINES]:
+    if shown := run.busiest_clusters()[:THUMBNAIL_LINES] if run else []:
         lines = lines_of(keys := [each.representative_id or 0 for each in shown])
         colours, trips = [each.cluster.colour for each in shown], [each.members for each in shown]
         return thumbnail_svg([centreline_of(lines[key], None) for key in keys], colours, trips, 3.2)
-    some = [*lines_of(dataset.tracks.current().values_list("pk", flat=True)[:THUMBNAIL_LINES]).values()]
-    count = len(some)
-    return (
-        thumbnail_svg(
-            [centreline_of(each, None) for each in some], [UNCLUSTERED_COLOUR] * count, [1] * count, 1
-        )
-        if some
-        else None
-    )
+    if not (some := lines_of(dataset.tracks.current().values_list("pk", flat=True)[:THUMBNAIL_LINES])):
+        return None
+    plain = [centreline_of(each, None) for each in some.values()]
+    return thumbnail_svg(plain, [UNCLUSTERED_COLOUR] * len(plain), [1] * len(plain), 1)

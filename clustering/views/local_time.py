@@ -1,14 +1,12 @@
 """A dataset's pages show and read times in its own zone."""
 
-from collections.abc import Callable
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 
 from clustering.models import Dataset, User
-
-View = Callable[[HttpRequest], HttpResponseBase]
+from trajsite.pooling import View
 
 
 def shown_dataset(user: User, key: UUID) -> Dataset:

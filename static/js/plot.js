@@ -1,6 +1,7 @@
 // The feature plot: each track as a point. It sends the events "track" and "lasso", as the map does.
 
 import { darkScheme, freshContext, ink, outline, tellTrack, watchLasso } from "./canvas.js";
+import { pause } from "./swapping.js";
 
 const MARGIN = 20;
 const REACH_PIXELS = 9;
@@ -41,7 +42,7 @@ export class FeaturePlot extends EventTarget {
       this.caption.textContent = MESSAGES[data.state] + sample;
       this.update({ data: data.points && data });
       if (data.state !== "waiting") return;
-      await new Promise((resolve) => setTimeout(resolve, ASK_AGAIN_MS));
+      await pause(ASK_AGAIN_MS);
     }
   }
 

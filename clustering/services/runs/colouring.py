@@ -7,7 +7,7 @@ from clustering.storage.bulk_rows import update_rows
 
 def colour_new_clusters(run: Run, first_number: int) -> None:
     """Of the clusters from that number on, recolours those that the palette had no colour left for."""
-    shown = sorted(run.shown_clusters(), key=lambda each: -each.members)
+    shown = run.busiest_clusters()
     clusters = [each.cluster for each in shown]
     kept = [
         each.colour if each.number < first_number or each.colour in PALETTE else None for each in clusters

@@ -17,7 +17,7 @@ CLUSTERS_AT_ONCE = 60
 
 def name_new_clusters(run: Run, *, again: bool = False) -> None:
     """The caller holds the series' lock. A name that a person gave stays."""
-    shown = sorted(run.shown_clusters(), key=lambda each: -each.members)
+    shown = run.busiest_clusters()
     series, settings = run.series, run.engine_settings
 
     def needs_name(cluster: Cluster) -> bool:

@@ -65,7 +65,7 @@ def annotate(request: SignedInRequest, cluster_id: UUID) -> JsonResponse:
 
 def _ticked(run: Run, edit: CorrectionFields) -> list[Cluster]:
     """The busiest first."""
-    shown = sorted(run.shown_clusters(), key=lambda each: -each.members)
+    shown = run.busiest_clusters()
     ticked = [each.cluster for each in shown if each.cluster.number in edit.numbers]
     if not edit.numbers:
         raise InputError("Tick some clusters first.")

@@ -75,7 +75,7 @@ def panel(request: SignedInRequest, run_id: UUID) -> HttpResponse:
         if summary or page_state.is_selection or page_state.cluster == OUTLIERS:
             name, more = "group", _group_context(run, page_state, summary)
         else:
-            name, more = "gone", _gone_context(run, page_state.cluster)
+            name, more = "gone", _gone_context(run, page_state.cluster, numbered)
     return render(request, f"review/{name}.html", context | more)
 
 
@@ -112,14 +112,14 @@ def _group_context(run: Run, page_state: PageState, summary: RunCluster | None) 
     }
 
 
-def _gone_context(run: Run, number: int | None) -> dict[str, Any]:
+def _gone_context(run: Run, number: int | None, shown: dict[int, RunCluster]) -> dict[str, Any]:
     """For a cluster that has no tracks in this run: the one that its tracks were merged into, if they were."""
-    shown = {each.cluster.number: each.cluster for each in run.shown_clusters()}
     now = number
     for merge in history(run).filter(kind=Correction.Kind.MERGE, undone_at=None).defer(None).reverse():
         if merge.cluster and now in decode_entries(bytes(merge.entries))["cluster"]:
             now = merge.cluster.number
-    return {"cluster": run.series.clusters.filter(number=number or 0).first(), "into": shown.get(now or 0)}
+    into = shown.get(now or 0)
+    return {"cluster": run.series.clusters.filter(number=number or 0).first(), "into": into and into.cluster}
 
 
 def _track_context(run: Run, page_state: PageState) -> dict[str, Any]:

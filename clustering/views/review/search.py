@@ -24,7 +24,7 @@ MOST_ROUTES = 100
 @require_safe
 def search(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     run, text = finished_run(request.user, run_id), PageState.parse(request.GET).q.strip()
-    shown = sorted(run.shown_clusters(), key=lambda each: -each.members)
+    shown = run.busiest_clusters()
     ends = Counter(
         key for each in shown for key in {each.cluster.origin_place_id, each.cluster.destination_place_id}
     )
