@@ -186,7 +186,7 @@ class Tables:
         require_routes(self.settings)
         tracks, routes = self.tracks, self.result.matches["route"]
         judged = np.arange(len(tracks) * self.has_routes)
-        events, rows = find_events(tracks.take, routes, self._typical, judged, ends_of(tracks)), []
+        events, rows = find_events(tracks, routes, self._typical, judged, ends_of(tracks)), []
         for each in events:
             start, end, cluster = (
                 as_datetime(each.start),

@@ -92,6 +92,6 @@ for name, task in JOB_TASKS.items():
     app.task(name=name)(task)
 app.task(name=purge.PURGE_TASK)(purge.purge)
 app.task(name="clustering.answer_insight")(answer_insight)
-app.task(name=fan_out.HELP_TASK)(fan_out.help_encode)
+app.task(name=fan_out.HELP_TASK)(fan_out.help_with)
 app.task(name=RESET_TASK)(mail_reset_links)
 app.task(name="clustering.sweep")(sweep)

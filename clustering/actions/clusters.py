@@ -39,7 +39,7 @@ def describe_cluster(user: User, cluster: Cluster, changes: dict[str, Any], seen
         correction.kind, correction.cluster, correction.after = Correction.Kind.DESCRIBE, cluster, after
         correction.before = {field: getattr(cluster, field) for field in after}
         if run := _showing_run(cluster):
-            correction.first_number = run.first_number
+            correction.run, correction.first_number = run, run.first_number
             correction.entries = encode_entries(name_entries(run, cluster))
         else:
             begun = cluster.series.runs.filter(first_number__lte=cluster.number, published_at__isnull=False)

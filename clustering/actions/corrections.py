@@ -15,9 +15,10 @@ from clustering.errors import InputError
 from clustering.jobs.queue import create_job
 from clustering.models import Cluster, Correction, Job, Run, RunCluster, User
 from clustering.models.job_kinds import JobKind
-from clustering.services.corrections.applying import bring_up_to_date
+from clustering.services.corrections.applying import bring_up_to_date, horizon_of
 from clustering.services.corrections.stating import Members, group_entries, move_entries, track_entries
 from clustering.services.quotas import charge_job, check_quota
+from clustering.storage.bulk_rows import is_any_of
 from clustering.units import counted
 
 Kind = Correction.Kind
@@ -41,7 +42,7 @@ def judge_tracks(user: User, run: Run, members: Members, outlier: bool, seen: in
     with _correcting(user, run, Kind.OUTLIER if outlier else Kind.CONFIRM) as correction:
         which = _describe_tracks(members, seen)
         entries = (
-            track_entries(members, NO_CLUSTER, is_subject=True)
+            track_entries(run, members, NO_CLUSTER, is_subject=True)
             if outlier
             else move_entries(run, members, None)
         )
@@ -92,7 +93,7 @@ def split_cluster(
         made = _new_clusters(run, len(parts) - 1)
         correction.cluster = cluster
         entries = [
-            track_entries(members.filter(track__in=tracks), part.number)
+            track_entries(run, members.filter(is_any_of("track_id", np.array(tracks))), part.number)
             for part, tracks in zip([cluster, *made], parts, strict=True)
         ]
         correction.entries = encode_entries(np.concatenate(entries))
@@ -106,10 +107,9 @@ def _correcting(user: User, run: Run, kind: Correction.Kind) -> Iterator[Correct
         run.require_result()
         correction.run, correction.kind, correction.first_number = run, kind, run.first_number
         yield correction
+        correction.horizon = horizon_of(run.pk)
         correction.save()
-        correction.horizon = bring_up_to_date(run.pk).horizon
-        correction.save(update_fields=["horizon"])
-        for key in set(runs_to_update(correction)) - {run.pk}:
+        for key in runs_to_update(correction, run.pk):
             bring_up_to_date(key)
 
 

@@ -2,7 +2,11 @@
 
 import io
 import json
+import math
+import mmap
+import struct
 from typing import IO, Any, TypeAlias
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -13,6 +17,7 @@ Arrays: TypeAlias = dict[str, Array]
 
 ARCHIVE_VERSION = 2
 STRUCTURE = "structure"
+ZIP_HEADER_BYTES = 30
 
 
 def write_arrays(file: IO[bytes], arrays: Arrays) -> None:
@@ -21,7 +26,26 @@ def write_arrays(file: IO[bytes], arrays: Arrays) -> None:
 
 def read_arrays(file: IO[bytes]) -> Arrays:
     with np.load(file, allow_pickle=False) as archive:
-        arrays = dict(archive)
+        return _checked(dict(archive))
+
+
+def map_arrays(file: IO[bytes]) -> Arrays:
+    """Read-only, and read from the file only as far as they are used. NumPy maps no array that is in an .npz."""
+    with ZipFile(file) as archive:
+        members = archive.infolist()
+    memory, arrays = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), {}
+    for member in members:
+        # A member's header ends with the lengths of the two fields that follow it.
+        header_end = member.header_offset + ZIP_HEADER_BYTES
+        file.seek(header_end + sum(struct.unpack_from("<HH", memory, header_end - 4)))
+        np.lib.format.read_magic(file)
+        shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+        values = np.frombuffer(memory, dtype, math.prod(shape), file.tell())
+        arrays[member.filename.removesuffix(".npy")] = values.reshape(shape, order="F" if is_fortran else "C")
+    return _checked(arrays)
+
+
+def _checked(arrays: Arrays) -> Arrays:
     if (version := arrays.pop("version")) > ARCHIVE_VERSION:
         raise InputError(f"This model is stored in format {version}, which needs a newer Trajsite.")
     return arrays

@@ -7,7 +7,6 @@ from clustering.engine.archive import Arrays, flatten, unflatten
 from clustering.engine.cluster.likeness import figure_signatures
 from clustering.engine.features.behaviour import BehaviourFeatures
 from clustering.engine.features.fusion import Fusion
-from clustering.engine.fitted import Fitted
 from clustering.engine.learned.gru_autoencoder import GruEncoder
 from clustering.engine.learned.keypoint_matching import KeypointReferences
 from clustering.engine.learned.rendering import Renderer
@@ -17,6 +16,7 @@ from clustering.engine.preprocessing.batch import Batch, Frame
 from clustering.engine.recipes import Recipe, recipe_for
 from clustering.engine.routes.paths import end_paces
 from clustering.engine.settings import Settings
+from clustering.engine.sources import Work
 from clustering.engine.stages import Progress, StageRunner, ignore_progress, progress_between, run_quietly
 from clustering.tracks.arrays import Tracks
 
@@ -31,7 +31,7 @@ STAGES: dict[str, tuple[type[Stage], float]] = {
 }
 
 
-class Encoder(Fitted):
+class Encoder(Work):
     """Every stage before K-means, with the settings and the recipe that they were trained by."""
 
     settings: Settings
@@ -84,3 +84,6 @@ class Encoder(Fitted):
 
     def encode(self, tracks: Tracks) -> Arrays:
         return self.kept(self.transform(tracks))
+
+    def do(self, tracks: Tracks, given: Arrays) -> Arrays:
+        return self.encode(tracks)

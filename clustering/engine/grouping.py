@@ -8,11 +8,10 @@ from clustering.engine.cluster.partition import Partition
 from clustering.engine.parallel import one_blas_thread
 from clustering.engine.recipes import Recipe, recipe_for
 from clustering.engine.results import Grouping
-from clustering.engine.routes.finding import find_routes
-from clustering.engine.routes.paths import Paths
+from clustering.engine.routes.sampling import find_routes_of_many
 from clustering.engine.settings import Settings
-from clustering.engine.sources import as_source, paths_of, shuffled_order
-from clustering.engine.stages import Progress, ignore_progress, progress_between
+from clustering.engine.sources import as_source, shuffled_order
+from clustering.engine.stages import Progress, ignore_progress
 from clustering.errors import InputError
 from clustering.tracks.arrays import Array, Tracks
 
@@ -22,8 +21,7 @@ def group_by_routes(tracks: Tracks, settings: Settings, progress: Progress = ign
     """What `pipeline.cluster` gives where each route is a cluster, without the features, which have no say then."""
     check_count(len(tracks), settings)
     order, recipe = shuffled_order(tracks, settings.seed), recipe_for(settings)
-    paths = Paths.joined(paths_of(as_source(tracks), order, progress_between(progress, 0, 0.2)), len(order))
-    route_map, matches = find_routes(paths, settings, recipe, progress_between(progress, 0.2, 1))
+    route_map, matches, _ = find_routes_of_many(as_source(tracks), order, settings, recipe, progress)
     none = np.empty((len(order), 0), np.float32)
     partition = fit_partition(none, matches, None, recipe, ignore_progress, None)
     return grouping_of(none, matches[np.argsort(order)], order, partition, route_map.described_rules())

@@ -1,10 +1,18 @@
 """The linear algebra that several stages share."""
 
+from typing import Protocol
+
 import numpy as np
 
 from clustering.tracks.arrays import Array
 
 TINY = 1e-12
+
+
+class Features(Protocol):
+    """An array with a row a track, or something that reads only the rows that are asked for."""
+
+    def __getitem__(self, rows: Array, /) -> Array: ...
 
 
 def squared_distances(rows: Array, others: Array) -> Array:

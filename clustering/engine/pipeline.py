@@ -1,7 +1,5 @@
 """The engine's three uses: cluster tracks, group them again for another k, and place new tracks."""
 
-from itertools import chain
-
 import numpy as np
 
 from clustering.engine.archive import Arrays, flatten, unflatten
@@ -14,11 +12,12 @@ from clustering.engine.matches import MATCH
 from clustering.engine.model import Model
 from clustering.engine.results import Clustering
 from clustering.engine.routes.finding import find_routes
-from clustering.engine.routes.lending import still_to_encode, with_lent_features
+from clustering.engine.routes.lending import lenders_of, still_to_encode
 from clustering.engine.routes.paths import Paths
 from clustering.engine.routes.route_map import RouteMap
+from clustering.engine.routes.sampling import find_routes_of_many
 from clustering.engine.settings import Settings
-from clustering.engine.sources import TRAINING_TRACKS, Source, as_source, in_blocks, paths_of, shuffled_order
+from clustering.engine.sources import TRAINING_TRACKS, Source, as_source, in_blocks, shuffled_order
 from clustering.engine.stages import Progress, StageRunner, ignore_progress, progress_between, run_quietly
 from clustering.errors import InputError
 from clustering.tracks.arrays import Array, Tracks
@@ -47,7 +46,7 @@ def cluster(
 
     def encode_the_rest(progress: Progress) -> Arrays:
         blocks = in_blocks(order[TRAINING_TRACKS:exact])
-        return _joined([encoder.kept(sample), *source.encoded(blocks, encoder, progress)])
+        return _joined([encoder.kept(sample), *source.mapped(encoder, blocks, progress)])
 
     encoded = run_stage("encode", encode_the_rest)
 
@@ -56,34 +55,39 @@ def cluster(
         screen: Screen
         screening = progress_between(progress, 0, 0.8)
         if exact < len(order):
-            screen, matches, features = _routes_of_many(source, order, encoded, encoder, screening, before)
+            screen, matches, more, lenders = _routes_of_many(source, order, exact, encoder, screening, before)
         else:
-            (screen, matches), features = fit_screen(encoded, encoder, screening, before), encoded["features"]
+            screen, matches = fit_screen(encoded, encoder, screening, before)
+            more, lenders = encoded["features"][:0], np.arange(exact)
+        features = np.concatenate([encoded["features"], more])[lenders]
         partition = fit_partition(
             features, matches, settings.k, encoder.recipe, progress_between(progress, 0.8, 1), before
         )
-        return flatten([screen.model_dump() if screen else None, matches, partition.model_dump(), features])
+        return flatten(
+            [screen.model_dump() if screen else None, matches, partition.model_dump(), more, lenders]
+        )
 
-    screen, matches, partition, features = unflatten(run_stage("kmeans", work))
+    screen, matches, partition, more, lenders = unflatten(run_stage("kmeans", work))
     given = np.argsort(order)
     model = Model(encoder=encoder, screen=screen, partition=partition)
-    return _clustering(features[given], matches[given], order, model)
+    return _clustering(
+        np.concatenate([encoded["features"], more])[lenders[given]], matches[given], order, model
+    )
 
 
 def _routes_of_many(
-    source: Source, order: Array, encoded: Arrays, encoder: Encoder, progress: Progress, earlier: Array | None
-) -> tuple[RouteMap, Array, Array]:
-    """With each track's match and features, where only the first tracks are `encoded`."""
-    first = Paths.of(encoded["path"], encoded["paces"])
-    others = paths_of(source, order[len(first) :], progress_between(progress, 0, 0.3))
-    paths = Paths.joined(chain([first], others), len(order))
-    routes, matches = find_routes(
-        paths, encoder.settings, encoder.recipe, progress_between(progress, 0.3, 0.8), earlier
+    source: Source, order: Array, encoded: int, encoder: Encoder, progress: Progress, earlier: Array | None
+) -> tuple[RouteMap, Array, Array, Array]:
+    """Where only the first tracks are `encoded`. Also each track's match, more features, and each one's lender."""
+    routes, matches, outlines = find_routes_of_many(
+        source, order, encoder.settings, encoder.recipe, progress_between(progress, 0, 0.8), earlier
     )
-    rows = still_to_encode(matches, len(first))
-    more = source.encoded(in_blocks(order[rows]), encoder, progress_between(progress, 0.8, 1))
-    features = np.concatenate([each["features"] for each in (encoded, *more)])
-    return routes, matches, with_lent_features(np.r_[: len(first), rows], features, paths, matches)
+    rows = still_to_encode(matches, encoded)
+    more = source.mapped(encoder, in_blocks(order[rows]), progress_between(progress, 0.8, 1))
+    features = np.concatenate(
+        [np.empty((0, encoder.recipe.fused_size), np.float32), *(each["features"] for each in more)]
+    )
+    return routes, matches, features, lenders_of(np.r_[:encoded, rows], outlines, matches)
 
 
 def regroup(
@@ -109,7 +113,7 @@ def place(tracks: Tracks | Source, model: Model, progress: Progress = ignore_pro
     """Puts new tracks into a finished clustering, with no training. Those that fit nowhere are outliers."""
     if not len(tracks):
         raise InputError("There are no tracks to place.")
-    encoded = _joined(as_source(tracks).encoded(in_blocks(np.arange(len(tracks))), model.encoder, progress))
+    encoded = _joined([*as_source(tracks).mapped(model.encoder, in_blocks(np.arange(len(tracks))), progress)])
     found = model.partition.assign(encoded["features"], matches := model.match(encoded))
     return Assignment(found["label"], found["firmness"], found["outlier_score"], encoded["features"], matches)
 

@@ -2,22 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from clustering.engine.archive import Arrays
+from clustering.engine.fitted import Fitted
 from clustering.engine.parallel import map_ahead
 from clustering.engine.routes.paths import Paths
 from clustering.engine.stages import Progress
 from clustering.tracks.arrays import Array, Tracks
 
-if TYPE_CHECKING:
-    from clustering.engine.encoding import Encoder
-
 TRAINING_TRACKS = 2000
 # Fixed, so that every sum is made in the same order whoever does the work.
 BLOCK_TRACKS = 1000
+
+
+class Work(Fitted):
+    """What is done to each block of tracks. It can be stored, so any worker can do a block."""
+
+    def do(self, tracks: Tracks, given: Arrays) -> Arrays:
+        raise NotImplementedError
+
+
+class Block(NamedTuple):
+    rows: Array
+    # Whatever else the work needs to know of these tracks.
+    given: Arrays = {}
 
 
 class Source(Protocol):
@@ -28,8 +39,8 @@ class Source(Protocol):
 
     def take(self, rows: Array) -> Tracks: ...
 
-    def encoded(self, blocks: Sequence[Array], encoder: "Encoder", progress: Progress) -> list[Arrays]:
-        """What the encoder gives for each block of rows."""
+    def mapped(self, work: Work, blocks: Sequence[Block], progress: Progress) -> Iterator[Arrays]:
+        """What the work gives for each block, in order."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +57,10 @@ class InMemory:
     def take(self, rows: Array) -> Tracks:
         return self.tracks.take(rows)
 
-    def encoded(self, blocks: Sequence[Array], encoder: "Encoder", progress: Progress) -> list[Arrays]:
-        found = []
-        for rows in blocks:
-            found.append(encoder.encode(self.take(rows)))
-            progress(len(found) / len(blocks))
-        return found
+    def mapped(self, work: Work, blocks: Sequence[Block], progress: Progress) -> Iterator[Arrays]:
+        for done, block in enumerate(blocks, 1):
+            yield work.do(self.take(block.rows), block.given)
+            progress(done / len(blocks))
 
 
 def as_source(tracks: Tracks | Source) -> Source:
@@ -63,13 +72,17 @@ def shuffled_order(tracks: Tracks | Source, seed: int) -> Array:
     return np.random.default_rng(seed).permutation(as_source(tracks).by_identity())
 
 
-def in_blocks(rows: Array) -> list[Array]:
-    return [rows[start : start + BLOCK_TRACKS] for start in range(0, len(rows), BLOCK_TRACKS)]
+def in_blocks(rows: Array) -> list[Block]:
+    return [Block(rows[start : start + BLOCK_TRACKS]) for start in range(0, len(rows), BLOCK_TRACKS)]
 
 
-def paths_of(source: Source, rows: Array, progress: Progress) -> Iterator[Paths]:
-    """A block at a time."""
-    blocks = in_blocks(rows)
-    for done, paths in enumerate(map_ahead(Paths.of_tracks, map(source.take, blocks)), 1):
-        yield paths
-        progress(done / len(blocks))
+def paths_of(source: Source, rows: Array, progress: Progress) -> Paths:
+    def parts() -> Iterator[Paths]:
+        blocks = in_blocks(rows)
+        for done, paths in enumerate(
+            map_ahead(Paths.of_tracks, (source.take(each.rows) for each in blocks)), 1
+        ):
+            yield paths
+            progress(done / len(blocks))
+
+    return Paths.joined(parts(), len(rows))

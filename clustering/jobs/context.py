@@ -11,7 +11,7 @@ from django.utils import timezone
 from clustering.engine.archive import Arrays
 from clustering.engine.stages import Progress, StageRunner
 from clustering.jobs.broadcast import announce
-from clustering.models import Encoding, Job, Stage
+from clustering.models import Job, SharedWork, Stage
 from clustering.models.jobs import State
 from clustering.storage.files import discard, load_arrays, save_arrays
 
@@ -81,7 +81,7 @@ class JobContext:
                 state=State.DONE, message=message, finished_at=timezone.now()
             )
             Stage.objects.filter(job=self.job).update(output="")
-            Encoding.objects.filter(job=self.job).only("pk").delete()
+            SharedWork.objects.filter(job=self.job).only("pk").delete()
             for stage in self.stages.values():
                 discard(stage.output.name)
 

@@ -6,8 +6,9 @@ a helper, and a helper may die at any point.
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from typing import Self
 
 import numpy as np
 from django.contrib.postgres.aggregates import ArrayAgg
@@ -15,34 +16,47 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Collate, Now
 
+from clustering.engine import sources
 from clustering.engine.archive import Arrays, from_bytes, to_bytes
 from clustering.engine.encoding import Encoder
+from clustering.engine.events.finding import Judging
+from clustering.engine.routes.sampling import Matching
+from clustering.engine.sources import Work
 from clustering.engine.stages import Progress
 from clustering.errors import InputError
 from clustering.jobs.context import JobStoppedError
 from clustering.jobs.locks import enable_keepalives
 from clustering.jobs.queue import send
-from clustering.models import Block, Encoding, Job, Track
+from clustering.models import Block, Job, SharedWork, Track
 from clustering.models.jobs import State
 from clustering.models.tracks import TrackQuerySet
+from clustering.storage.bulk_rows import binary_rows, copy_rows
 from clustering.tracks.arrays import Array, Tracks
 
-HELP_TASK = "clustering.help_encode"
+HELP_TASK = "clustering.help_with"
+KINDS: dict[str, type[Work]] = {each.__name__: each for each in (Encoder, Matching, Judging)}
 OVERDUE = timedelta(seconds=10)
 WAIT_S = 0.02
 # Requests for help expire after this long, so they never delay another job by more.
 HELP_EXPIRY_S = 5
+# Loading the work can take half a second, so a helper stays with it for this long.
+HELP_S = 10
 
 
 class StoredTracks:
-    """The engine's `Source` for a job. Rows are in the order of the tracks' keys."""
+    """The engine's `Source` for a job."""
 
-    def __init__(self, job: Job, tracks: TrackQuerySet) -> None:
-        self.job = job
+    def __init__(self, job: Job, keys: Array, by_identity: Array | None = None) -> None:
+        self.job, self.keys = job, keys
+        self._by_identity = np.arange(len(keys)) if by_identity is None else by_identity
+
+    @classmethod
+    def of(cls, job: Job, tracks: TrackQuerySet) -> Self:
+        """Rows are in the order of the tracks' keys."""
         # Byte order is that of code points, by which Python sorts too.
         identity = Collate("fingerprint", "C"), Collate("object_id", "C"), "pk"
         keys = tracks.aggregate(keys=ArrayAgg("pk", order_by=identity, default=[]))["keys"]
-        self.keys, self._by_identity = np.unique(np.array(keys, int), return_inverse=True)
+        return cls(job, *np.unique(np.array(keys, int), return_inverse=True))
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -53,62 +67,78 @@ class StoredTracks:
     def take(self, rows: Array) -> Tracks:
         return _load(self.keys[rows].tolist())
 
-    def encoded(self, blocks: Sequence[Array], encoder: Encoder, progress: Progress) -> list[Arrays]:
+    def mapped(self, work: Work, blocks: Sequence[sources.Block], progress: Progress) -> Iterator[Arrays]:
         if len(blocks) < 2:
-            return [encoder.encode(self.take(rows)) for rows in blocks]
-        shared = _share(self.job, [self.keys[rows] for rows in blocks], encoder).blocks.all()
-        while missing := shared.filter(features=None).count():
+            yield from (work.do(self.take(each.rows), each.given) for each in blocks)
+            return
+        arrays = [to_bytes(each.given | {"track_ids": self.keys[each.rows]}) for each in blocks]
+        shared = _share(self.job, work, arrays).blocks.all()
+        while missing := shared.filter(result=None).count():
             progress(1 - missing / len(blocks))
             if block := _take(shared.filter(Q(taken_at=None) | Q(taken_at__lt=Now() - OVERDUE))):
-                _work_on(block, encoder)
+                _work_on(block, work)
             else:
                 time.sleep(WAIT_S)
-        done = list(shared.order_by("pk").values_list("features", flat=True))
-        if len(done) < len(blocks):
+        if len(keys := list(shared.order_by("pk").values_list("pk", flat=True))) < len(blocks):
             raise JobStoppedError
-        return [from_bytes(features) for features in done if features]
+        for key in keys:
+            if not (found := binary_rows(Block.objects.filter(pk=key).values_list("result"))):
+                raise JobStoppedError
+            yield from_bytes(found[0][0])
 
 
-def help_encode(encoding_id: int) -> None:
-    """Does one block only, so that a job that is waiting for this worker gets its turn."""
+def help_with(work_id: int) -> None:
+    """Does blocks for a few seconds only, so that a job that is waiting for this worker gets its turn."""
     enable_keepalives()
-    running = Encoding.objects.filter(pk=encoding_id, job__state=State.RUNNING)
-    if not (block := _take(Block.objects.filter(encoding__in=running, taken_at=None))):
-        return
-    try:
-        _work_on(block, Encoder.from_arrays(from_bytes(running.get().model)))
-    except (InputError, JobStoppedError, Encoding.DoesNotExist):
-        # Mark the block overdue: the job's own worker will retry it, hit the same error and report it.
-        Block.objects.filter(pk=block.pk).update(taken_at=Now() - OVERDUE)
+    running, end = SharedWork.objects.filter(pk=work_id, job__state=State.RUNNING), time.monotonic() + HELP_S
+    work = None
+    while time.monotonic() < end and (block := _take(Block.objects.filter(work__in=running, taken_at=None))):
+        try:
+            work = work or _work_of(running)
+            _work_on(block, work)
+        except (InputError, JobStoppedError):
+            # Mark the block overdue: the job's own worker will retry it, hit the same error and report it.
+            Block.objects.filter(pk=block.pk).update(taken_at=Now() - OVERDUE)
+            return
+
+
+def _work_of(shared: QuerySet[SharedWork]) -> Work:
+    for kind, arrays in binary_rows(shared.values_list("kind", "arrays")):
+        return KINDS[kind].from_arrays(from_bytes(arrays))
+    raise JobStoppedError
 
 
 @transaction.atomic
-def _share(job: Job, blocks: Sequence[Array], encoder: Encoder) -> Encoding:
-    stored = to_bytes(encoder.to_arrays())
-    digest = hashlib.sha256(stored + np.concatenate(blocks).tobytes()).hexdigest()
-    Encoding.objects.filter(job=job).exclude(digest=digest).delete()
-    encoding, is_new = Encoding.objects.get_or_create(job=job, defaults={"digest": digest, "model": stored})
-    if is_new:
-        Block.objects.bulk_create(Block(encoding=encoding, track_ids=keys.tolist()) for keys in blocks)
-    else:
-        encoding.blocks.filter(features=None).update(taken_at=None)
-    return encoding
+def _share(job: Job, work: Work, blocks: Sequence[bytes]) -> SharedWork:
+    arrays = to_bytes(work.to_arrays())
+    digest, own = (
+        hashlib.sha256(b"".join([arrays, *blocks])).hexdigest(),
+        SharedWork.objects.only("pk").filter(job=job),
+    )
+    if shared := own.filter(digest=digest).first():
+        shared.blocks.filter(result=None).update(taken_at=None)
+        return shared
+    own.delete()
+    shared = SharedWork.objects.create(job=job, digest=digest, kind=type(work).__name__, arrays=arrays)
+    copy_rows(Block, {"work_id": "int8", "arrays": "bytea"}, ((shared.pk, each) for each in blocks))
+    return shared
 
 
 @transaction.atomic
 def _take(blocks: QuerySet[Block]) -> Block | None:
-    waiting = blocks.filter(features=None).order_by(F("taken_at").asc(nulls_first=True), "pk")
-    if block := waiting.select_for_update(skip_locked=True).first():
+    waiting = blocks.filter(result=None).order_by(F("taken_at").asc(nulls_first=True), "pk")
+    if block := waiting.select_for_update(skip_locked=True, of=["self"]).first():
         Block.objects.filter(pk=block.pk).update(taken_at=Now())
     return block
 
 
-def _work_on(block: Block, encoder: Encoder) -> None:
+def _work_on(block: Block, work: Work) -> None:
     # Each worker that starts a block asks one more worker to help, until none is idle.
-    if Block.objects.filter(encoding=block.encoding_id, taken_at=None).exists():
-        send(HELP_TASK, block.encoding_id, "long", expires=HELP_EXPIRY_S)
-    encoded = encoder.encode(_load(block.track_ids))
-    Block.objects.filter(pk=block.pk, features=None).update(features=to_bytes(encoded))
+    if Block.objects.filter(work=block.work_id, taken_at=None).exists():
+        send(HELP_TASK, block.work_id, "long", expires=HELP_EXPIRY_S)
+    given = from_bytes(bytes(block.arrays))
+    result = work.do(_load(given.pop("track_ids").tolist()), given)
+    Block.objects.filter(pk=block.pk, result=None).update(result=to_bytes(result))
 
 
 def _load(keys: list[int]) -> Tracks:

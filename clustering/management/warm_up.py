@@ -30,7 +30,7 @@ def _cluster_each_way() -> None:
     for settings in (Settings(by="route"), Settings(by="shape"), Settings(by="behaviour")):
         pipeline.cluster(tracks, settings)
     copies = np.arange(12, len(tracks))
-    find_events(tracks.take, np.zeros(len(tracks), int), copies, copies, ends_of(tracks))
+    find_events(tracks, np.zeros(len(tracks), int), copies, copies, ends_of(tracks))
 
 
 if __name__ == "__main__" and not (stamp := _marker_file()).exists():

@@ -1,5 +1,5 @@
 from clustering.models.accounts import ApiToken, User
-from clustering.models.blocks import Block, Encoding
+from clustering.models.blocks import Block, SharedWork
 from clustering.models.changes import ChangeReport
 from clustering.models.charges import JobCharge, StorageCharge
 from clustering.models.corrections import Correction, StoredSighting
@@ -13,6 +13,7 @@ from clustering.models.places import Area, Place
 from clustering.models.projects import HistoryEntry, Invitation, Member, Project
 from clustering.models.runs import Cluster, Membership, Run, RunCluster, Series
 from clustering.models.schedules import Schedule
+from clustering.models.snapshots import StoredSnapshot
 from clustering.models.tracks import Track
 
 __all__ = [
@@ -24,7 +25,6 @@ __all__ = [
     "Correction",
     "Dataset",
     "Deletion",
-    "Encoding",
     "Event",
     "HistoryEntry",
     "Insight",
@@ -41,9 +41,11 @@ __all__ = [
     "RunCluster",
     "Schedule",
     "Series",
+    "SharedWork",
     "Stage",
     "StorageCharge",
     "StoredSighting",
+    "StoredSnapshot",
     "Track",
     "Upload",
     "User",

@@ -1,28 +1,30 @@
 """The per-track work of a large job, laid out so that any worker can do some of it."""
 
-from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from clustering.models.jobs import Job
 
 
-class Encoding(models.Model):
-    """A trained model that waits to be applied to blocks of tracks. It is kept until its job is done."""
+class SharedWork(models.Model):
+    """The engine's `Work` that waits to be done on blocks of tracks. It is kept until its job has the next."""
 
-    job = models.OneToOneField(Job, models.CASCADE, related_name="encoding")
-    # A hash of the model and the blocks, so that a later attempt knows whether it can reuse the features.
+    job = models.OneToOneField(Job, models.CASCADE, related_name="shared_work")
+    # A hash of the work and the blocks, so that a later attempt knows whether it can reuse the results.
     digest = models.CharField(max_length=64)
-    model = models.BinaryField()
+    # The name of its class, and its arrays.
+    kind = models.CharField(max_length=20)
+    arrays = models.BinaryField()
 
     def __str__(self) -> str:
-        return f"Encoding for {self.job}"
+        return f"Shared work of {self.job}"
 
 
 class Block(models.Model):
-    encoding = models.ForeignKey(Encoding, models.CASCADE, related_name="blocks")
-    track_ids = ArrayField(models.BigIntegerField())
+    work = models.ForeignKey(SharedWork, models.CASCADE, related_name="blocks")
+    # What the work is given, with the `track_ids`.
+    arrays = models.BinaryField()
     taken_at = models.DateTimeField(null=True)
-    features = models.BinaryField(null=True)
+    result = models.BinaryField(null=True)
 
     def __str__(self) -> str:
-        return f"Block of {self.encoding}"
+        return f"Block of {self.work}"

@@ -14,8 +14,8 @@ from clustering.models.runs import Run
 
 # Positions are stored as they were read, and again as tracks.
 COPIES_OF_A_POSITION = 2
-# A membership's row and its index entries.
-MEMBERSHIP_BYTES = 300
+# A membership's row, its index entries and its part of the snapshot.
+MEMBERSHIP_BYTES = 400
 
 
 class JobCharge(models.Model):

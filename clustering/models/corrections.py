@@ -24,7 +24,7 @@ class Correction(Owned):
     series = models.ForeignKey(Series, models.CASCADE, related_name="corrections")
     # It holds in the runs with the same `first_number`, so a fresh start leaves it behind.
     first_number = models.PositiveIntegerField(default=1)
-    # The run that it was made in. None for `describe`, and once that run is deleted.
+    # The run that it was made in. None once that run is deleted.
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="corrections")
     # The series' revision that this made, which orders the log.
     revision = models.PositiveIntegerField()

@@ -51,6 +51,9 @@ class TrackFilter(Scope):
     def without_window(self) -> Self:
         return self.with_window(None)
 
+    def whenever(self) -> Self:
+        return self.model_copy(update={"since": None, "until": None})
+
     def only_cutting(self) -> Self:
         return self.model_validate(self.model_dump(include={"within", "above", "below"}))
 

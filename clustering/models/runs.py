@@ -303,7 +303,7 @@ class RunCluster(models.Model):
     # The series' revision that last gave it a track or took one.
     revision = models.PositiveIntegerField(default=0)
     representative = models.ForeignKey(Track, models.SET_NULL, null=True, related_name="+")
-    # Its `Figures`, or None until someone asks for them.
+    # Its `Figures` when they were last asked for, and what they were measured on; see `figures_of`.
     figures = models.JSONField(null=True)
 
     class Meta:

@@ -3,10 +3,31 @@ from typing import Self
 
 import numpy as np
 from django.contrib.gis.db import models
+from django.contrib.postgres.indexes import GinIndex, OpClass
+from django.db.models import Func, Value
+from django.db.models.functions import Cast, Upper
+from django.db.models.lookups import Contains
 
 from clustering.models.datasets import Dataset, Upload
 from clustering.storage.bulk_rows import binary_rows, is_any_of
 from clustering.tracks.arrays import Tracks, decode_samples
+
+# A track's id and the values of its attributes, as one text.
+SEARCHED = Upper(
+    Func(
+        "object_id",
+        Value("\n"),
+        Cast(Func("attributes", Value("$.*"), function="jsonb_path_query_array"), models.TextField()),
+        template="%(expressions)s",
+        arg_joiner=" || ",
+        output_field=models.TextField(),
+    )
+)
+
+
+def mentioning(text: str) -> models.Q:
+    """Tracks that have the text in their id or attributes."""
+    return models.Q(Contains(SEARCHED, Upper(Value(text))))
 
 
 class TrackQuerySet(models.QuerySet["Track"]):
@@ -70,6 +91,7 @@ class Track(models.Model):
                 fields=["dataset"], condition=models.Q(retired_at__isnull=False), name="retired_tracks"
             ),
             models.Index(fields=["whole"], condition=models.Q(whole__isnull=False), name="segments"),
+            GinIndex(OpClass(SEARCHED, "gin_trgm_ops"), name="track_search"),
         ]
 
     def __str__(self) -> str:

@@ -1,45 +1,60 @@
 """Keeps each cluster's size, representative and tightness true to the tracks that it has now."""
 
 from collections.abc import Collection
-from itertools import chain
-from uuid import UUID
 
 import numpy as np
-from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Q
+from django.db.models import F
 
 from clustering.engine.analysis.cohesion import cohesion
-from clustering.engine.archive import Arrays
+from clustering.engine.linear_algebra import Features
 from clustering.engine.traffic.coverage import covered_days
 from clustering.models.runs import Run
-from clustering.storage.bulk_rows import binary_rows, update_rows
-from clustering.tracks.arrays import rows_of
+from clustering.services.snapshots import Snapshot, snapshot_of
+from clustering.services.stored_features import StoredRows
+from clustering.storage.bulk_rows import update_rows
 
 
-def refresh_cluster_statistics(run: Run, stored: Arrays, clusters: Collection[UUID] | None = None) -> None:
-    """`stored` are the run's features. Outliers count only where a cluster has nothing else."""
-    if clusters is None:
-        clusters = list(run.found.values_list("cluster", flat=True))
-        run.days = covered_days(stored["extents"]["start"])
-        run.save(update_fields=["days"])
-    run.found.filter(cluster__in=clusters).update(figures=None)
-    groups = run.memberships.filter(cluster__in=clusters).values_list("cluster")
-    listed = groups.annotate(
-        typical=ArrayAgg("track", filter=Q(outlier=False), default=[]),
-        outliers=ArrayAgg("track", filter=Q(outlier=True), default=[]),
+def refresh_cluster_statistics(
+    run: Run, members: Snapshot, features: Features, numbers: Collection[int]
+) -> None:
+    """Of the clusters with these numbers. Outliers count only where a cluster has nothing else."""
+    run_clusters = list(
+        run.found.filter(cluster__number__in=numbers).annotate(number=F("cluster__number")).defer("figures")
     )
-    members = {cluster: (typical, outliers) for cluster, typical, outliers in binary_rows(listed)}
-    keys = stored["track_ids"]
-    described = [sorted(typical or outliers) for typical, outliers in members.values()]
-    rows = np.split(rows_of([*chain(*described)], keys), np.cumsum([*map(len, described)], dtype=int))[:-1]
-    measured = dict(zip(members, cohesion(stored["features"], rows), strict=True))
-    run_clusters = list(run.found.filter(cluster__in=clusters))
+    groups = members.groups(numbers)
+    typical = {number: rows[~members.outliers[rows]] for number, rows in groups.items()}
+    described = {
+        number: typical[number] if len(typical[number]) else rows
+        for number, rows in groups.items()
+        if len(rows)
+    }
+    measured = dict(zip(described, cohesion(features, members.size, [*described.values()]), strict=True))
     for found in run_clusters:
-        typical, outliers = members.get(found.cluster_id, ([], []))
-        found.size, found.outliers = len(typical) + len(outliers), len(outliers)
-        found.representative_id, found.tightness = None, 0
+        found.size = len(groups[found.number])
+        found.outliers, found.representative_id, found.tightness = (
+            found.size - len(typical[found.number]),
+            None,
+            0,
+        )
         if found.size:
-            central, found.tightness = measured[found.cluster_id]
-            is_still_in = found.machine_representative_id in (typical or outliers)
-            found.representative_id = found.machine_representative_id if is_still_in else int(keys[central])
+            central, found.tightness = measured[found.number]
+            is_still_in = np.any(
+                members.track_ids[described[found.number]] == found.machine_representative_id
+            )
+            found.representative_id = (
+                found.machine_representative_id if is_still_in else int(members.track_ids[central])
+            )
     update_rows(run_clusters, ["size", "outliers", "representative", "tightness"])
+
+
+def refresh_days(run: Run, members: Snapshot) -> None:
+    run.days = covered_days(members.starts)
+    run.save(update_fields=["days"])
+
+
+def refresh_after_loss(run: Run) -> None:
+    """Once some of the run's tracks have been deleted."""
+    members, numbers = snapshot_of(run), list(run.found.values_list("cluster__number", flat=True))
+    refresh_cluster_statistics(run, members, StoredRows(run).column("features", members.stored_rows), numbers)
+    refresh_days(run, members)
+    run.found.update(figures=None)

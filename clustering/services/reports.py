@@ -1,14 +1,16 @@
 """A stored run as a report, and a dataset as a thumbnail."""
 
-from django.db.models import Max, Min
+import numpy as np
 
 from clustering.engine.analysis.changes import TRAFFIC_KINDS
 from clustering.engine.traffic.corridors import centreline_of
 from clustering.models import ChangeReport, Dataset, Run
 from clustering.palette import UNCLUSTERED_COLOUR
 from clustering.reports.report import Report, report_html, thumbnail_svg
+from clustering.services.snapshots import snapshot_of
 from clustering.services.stored_events import event_row
 from clustering.services.traffic.figures import figures_of, lines_of, summary_rows
+from clustering.tracks.arrays import as_datetime
 from clustering.units import counted, rate_in_words
 
 THUMBNAIL_LINES = 80
@@ -19,7 +21,7 @@ def report_of(run: Run, *, stands_in: bool = False) -> str:
     series, dataset, summaries = run.series, run.series.dataset, run.cluster_summaries()
     shown = [each for each in summaries if each.members]
     figures, lines = figures_of(run, shown), lines_of(keys := [each.representative_id or 0 for each in shown])
-    events = run.events.matching(None, None).described().defer("stretch")
+    events, extents = run.events.matching(None, None).described().defer("stretch"), snapshot_of(run).extents
     return report_html(
         Report(
             title=dataset.name,
@@ -29,7 +31,8 @@ def report_of(run: Run, *, stands_in: bool = False) -> str:
             by=series.by,
             units=dataset.shown_units,
             zone=dataset.zone,
-            **run.memberships.aggregate(first=Min("track__started_at"), last=Max("track__ended_at")),
+            first=as_datetime(np.fmin.reduce(extents["start"], initial=np.nan)),
+            last=as_datetime(np.fmax.reduce(extents["end"], initial=np.nan)),
             outliers=sum(each.outliers for each in summaries),
             clusters=summary_rows(run, shown, figures),
             lines=[centreline_of(lines[key], each.corridor) for key, each in zip(keys, figures, strict=True)],

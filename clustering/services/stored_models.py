@@ -11,7 +11,7 @@ from clustering.engine.routes.paths import Paths
 from clustering.engine.routes.route_map import RouteMap
 from clustering.models import Run, Track
 from clustering.services.stored_features import features_of, keep_rows
-from clustering.storage.bulk_rows import columns_of
+from clustering.storage.bulk_rows import keys_of
 from clustering.storage.files import load_arrays, save_arrays
 from clustering.tracks.arrays import Array
 
@@ -42,7 +42,7 @@ def _redrawn(run: Run, route_map: RouteMap) -> RouteMap:
     def paths_of(keys: Array) -> Paths:
         return Paths.of_tracks(Track.objects.in_order(keys.tolist()))
 
-    stored, [members] = features_of(run), columns_of(run.memberships.all(), "track")
+    stored, members = features_of(run), keys_of(run.memberships.all(), "track")
     stored = keep_rows(stored, np.isin(stored["track_ids"], members))
     keys, matches = (stored[name][stored["order"]] for name in ("track_ids", "matches"))
     # A feed that drops its oldest files keeps its routes through the newer tracks.

@@ -8,6 +8,7 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -18,9 +19,10 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import connection, transaction
 from django.db.models.fields.files import FieldFile, FileField
 
-from clustering.engine.archive import Arrays, read_arrays, write_arrays
+from clustering.engine.archive import Arrays, map_arrays, read_arrays, write_arrays
 
 NOTES = "pending"
+REMOTE_FILES_KEPT = 8
 
 
 def save_file(field: FieldFile, name: str, content: "File[bytes]") -> None:
@@ -57,6 +59,20 @@ def save_arrays(field: FieldFile, name: str, arrays: Arrays) -> None:
 def load_arrays(field: FieldFile) -> Arrays:
     with field.storage.open(str(field.name)) as file:
         return read_arrays(file)
+
+
+def mapped_arrays(name: str) -> Arrays:
+    """For a large file of which little may be needed. The arrays outlast it, if it is deleted."""
+    return {**(_mapped if isinstance(default_storage, FileSystemStorage) else _downloaded)(name)}
+
+
+def _mapped(name: str) -> Arrays:
+    with default_storage.open(name) as file:
+        return map_arrays(file)
+
+
+# A remote storage opens a file as a temporary copy. No stored file is ever rewritten, so a copy stays true.
+_downloaded = lru_cache(REMOTE_FILES_KEPT)(_mapped)
 
 
 def remove_leftovers() -> None:

@@ -1,6 +1,4 @@
-from typing import Any
-
-from django.db.models import Exists, F, Func, IntegerField, OuterRef, Prefetch, QuerySet, Subquery
+from django.db.models import Exists, F, OuterRef, Prefetch, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -10,12 +8,9 @@ from clustering.actions.projects import create_project
 from clustering.models import Dataset, Job, Member, Membership, Project, Run, RunCluster, Track
 from clustering.models.jobs import UNFINISHED, State
 from clustering.models.runs import in_doubt
+from clustering.storage.bulk_rows import count_of
 from clustering.views.base import SignedInRequest, change
 from clustering.views.review.chosen_run import default_first
-
-
-def _count(rows: QuerySet[Any]) -> Subquery:
-    return Subquery(rows.values(count=Func(template="count(*)", output_field=IntegerField())))
 
 
 @require_safe
@@ -28,14 +23,14 @@ def home(request: SignedInRequest) -> HttpResponse:
         Dataset.objects.filter(provisional=False)
         .order_by("created_at")
         .annotate(
-            track_count=_count(Track.objects.filter(dataset=OuterRef("pk")).current()),
+            track_count=count_of(Track.objects.filter(dataset=OuterRef("pk")).current()),
             latest_run=Subquery(latest.values("pk")[:1]),
             clustered_by=Subquery(latest.values("series__by")[:1]),
             revision=Subquery(latest.values("series__revision")[:1]),
-            cluster_count=_count(clusters),
-            approved_count=_count(clusters.filter(cluster__approved=True)),
-            doubts=_count(doubts),
-            with_events=_count(doubts.filter(event_score__gt=0)),
+            cluster_count=count_of(clusters),
+            approved_count=count_of(clusters.filter(cluster__approved=True)),
+            doubts=count_of(doubts),
+            with_events=count_of(doubts.filter(event_score__gt=0)),
             updated_at=Subquery(
                 jobs.filter(state=State.DONE).order_by("-finished_at").values("finished_at")[:1]
             ),

@@ -25,7 +25,7 @@ def events_of(*odd, rests=(), descending=False, judged=None):
     count = len(parts := [*odd, *usual])
     tracks = Tracks.from_parts(parts, ["ship"] * count, rests=np.r_[rests, np.full(count - len(rests), 3600)])
     return find_events(
-        tracks.take,
+        tracks,
         np.zeros(count, int),
         np.roll(np.arange(count), -1),
         np.arange(judged or count),

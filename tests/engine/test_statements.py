@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clustering.engine.statements.extents import entries_of, extents_of, find_entries
-from clustering.engine.statements.log import NEVER, Log, Rows, Sighting, Statement
+from clustering.engine.statements.log import NEVER, Log, Rows, Statement
 from clustering.engine.statements.showing import show
 
 
@@ -32,9 +32,9 @@ class Series:
         rows = Rows(self.extents[:count], np.array(labels), outliers, np.arange(count)[:, None] / 9, count)
         showing = show(rows, self.log, self.next_number, {})
         self.next_number = max(self.next_number, max(showing.numbers.values()) + 1)
-        if len(showing.unseen):
-            self.log.sightings.append(Sighting(len(self.log.sightings) + 1, showing.unseen))
-        return showing.clusters.tolist()
+        if len(showing.unseen.entries):
+            self.log.sightings.append(showing.unseen)
+        return showing.standing.clusters.tolist()
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -23,13 +23,13 @@ CREATE OR REPLACE TRIGGER gate BEFORE UPDATE ON clustering_stage FOR EACH ROW EX
 
 CREATE OR REPLACE FUNCTION block_ends() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE dataset uuid := dataset_id FROM clustering_job AS job
-    JOIN clustering_encoding AS encoding ON job_id = job.id WHERE encoding.id = NEW.encoding_id;
+    JOIN clustering_sharedwork AS work ON job_id = job.id WHERE work.id = NEW.work_id;
 BEGIN
     PERFORM wait_at(dataset, 'block');
     INSERT INTO blocks_done VALUES (dataset, current_setting('application_name'));
     RETURN NEW;
 END $$;
-CREATE OR REPLACE TRIGGER gate BEFORE UPDATE OF features ON clustering_block
+CREATE OR REPLACE TRIGGER gate BEFORE UPDATE OF result ON clustering_block
     FOR EACH ROW EXECUTE FUNCTION block_ends();
 """
 

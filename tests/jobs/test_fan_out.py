@@ -11,7 +11,7 @@ from clustering.engine import pipeline, sources
 from clustering.engine.routes import lending
 from clustering.engine.settings import Settings
 from clustering.jobs import fan_out
-from clustering.models import Block, Encoding
+from clustering.models import Block, SharedWork
 from clustering.services.stored_models import model_of
 from clustering.storage.files import load_arrays
 from tests.routes import same_groups, traffic
@@ -35,12 +35,12 @@ def assert_as_if_alone(job):
     job.run.refresh_from_db()
     np.testing.assert_array_equal(load_arrays(job.run.features_file)["features"], alone.features)
     assert same_groups(job.run.memberships.order_by("track").values_list("cluster"), np.arange(36) // 12)
-    assert not Encoding.objects.filter(job=job).exists()
+    assert not SharedWork.objects.filter(job=job).exists()
 
 
 def test_helpers_do_blocks_and_the_features_are_the_same(job, monkeypatch):
     helped = []
-    on_call_for_help(monkeypatch, lambda key: helped.append(fan_out.help_encode(key)))
+    on_call_for_help(monkeypatch, lambda key: helped.append(fan_out.help_with(key)))
     work(job)
     assert len(helped) == 3
     assert_as_if_alone(job)
@@ -48,9 +48,7 @@ def test_helpers_do_blocks_and_the_features_are_the_same(job, monkeypatch):
 
 def test_the_block_of_a_helper_that_died_is_taken_over(job, monkeypatch):
     monkeypatch.setattr(fan_out, "OVERDUE", timedelta(seconds=0.2))
-    on_call_for_help(
-        monkeypatch, lambda key: fan_out._take(Block.objects.filter(encoding=key, taken_at=None))
-    )
+    on_call_for_help(monkeypatch, lambda key: fan_out._take(Block.objects.filter(work=key, taken_at=None)))
     assert_as_if_alone(work(job))
 
 

@@ -10,7 +10,7 @@ OFF, SPREAD, SLOWEST, SPEED, FASTEST, CLIMB, GAP, PASSING = range(8)
 BLOCK = 8
 # Another track is searched whole at one point in so many, and wherever it has suddenly moved away.
 SEARCH_EVERY, SLACK_M = 6, 20
-MISSING = 1e300
+MISSING = 1e38
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
@@ -90,7 +90,7 @@ def compare(points: Array, offsets: Array, selves: Array, others: Array, steps: 
     for track in range(len(offsets) - 1):
         start, size, enough = offsets[track], offsets[track + 1] - offsets[track], np.zeros(count)
         # For each point, the others' distances, spreads, speeds, climbs and silences. Those that are missing sort last.
-        work, passings = np.full((5, count, size), MISSING), np.zeros(size, np.int64)
+        work, passings = np.full((count, 5, size), np.float32(MISSING)), np.zeros(size, np.int64)
         seen = count - (selves[track] >= 0)
         for n in range(size):
             x, y, z = points[start + n, 0], points[start + n, 1], points[start + n, 2]
@@ -102,33 +102,32 @@ def compare(points: Array, offsets: Array, selves: Array, others: Array, steps: 
                     others, radii, ends[p], ends[p + 1], nearest[p], enough[p], x, y, z
                 )
                 least, along = _onto(others, best, x, y, z)
-                work[0, i, n] = np.sqrt(least)
-                enough[p] = 1.5 * work[0, i, n] + SLACK_M if (n + 1) % SEARCH_EVERY else 0
+                work[i, 0, n] = np.sqrt(least)
+                enough[p] = 1.5 * work[i, 0, n] + SLACK_M if (n + 1) % SEARCH_EVERY else 0
                 for axis in range(3):
                     places[i, axis] = others[best - 1, axis] + along * (
                         others[best, axis] - others[best - 1, axis]
                     )
                 if not ((best == ends[p] + 1 and along == 0) or (best == ends[p + 1] - 1 and along == 1)):
                     for column in range(3):
-                        work[2 + column, i, n] = steps[best, column]
+                        work[i, 2 + column, n] = steps[best, column]
                     passings[n] += 1
                 i += 1
             # The spread is the median distance between pairs of the others' nearest places.
             for i in range(seen):
                 j = i + 1 if i + 1 < seen else 0
-                work[1, i, n] = _apart(places, i, places[j, 0], places[j, 1], places[j, 2])
-        for values in work:
-            _sort_columns(values)
+                work[i, 1, n] = _apart(places, i, places[j, 0], places[j, 1], places[j, 2])
+        _sort_columns(work.reshape(count, -1))
         for n in range(size):
             row, passing = start + n, passings[n]
-            found[row, OFF], found[row, SPREAD] = work[0, min(seen // 6, 2), n], work[1, seen // 2, n]
+            found[row, OFF], found[row, SPREAD] = work[min(seen // 6, 2), 0, n], work[seen // 2, 1, n]
             found[row, PASSING] = passing / seen
             if passing >= 3:
                 edge = passing // 8
-                found[row, SPEED] = work[2, passing // 2, n]
-                found[row, SLOWEST], found[row, FASTEST] = work[2, edge, n], work[2, passing - 1 - edge, n]
-                found[row, CLIMB] = work[3, passing - 1 - passing // 4, n]
-                found[row, GAP] = work[4, passing - 1 - edge, n]
+                found[row, SPEED] = work[passing // 2, 2, n]
+                found[row, SLOWEST], found[row, FASTEST] = work[edge, 2, n], work[passing - 1 - edge, 2, n]
+                found[row, CLIMB] = work[passing - 1 - passing // 4, 3, n]
+                found[row, GAP] = work[passing - 1 - edge, 4, n]
     return found
 
 

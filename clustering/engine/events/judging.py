@@ -93,7 +93,8 @@ class Judge:
             self.trip_ends.query_ball_point(place, self.berth_radius, return_length=True) > BERTH_TRIPS
         )
 
-    def events(self) -> Iterator[Event]:
+    def events(self, *, discounted: bool = True) -> Iterator[Event]:
+        """Unless they are `discounted`, they include what many of these tracks do."""
         loops = [*self._loops()]
         stretches = [
             *self._climbs(loops),
@@ -118,7 +119,8 @@ class Judge:
                     break
             else:
                 own.append(each)
-        yield from map(self._event, self._discounted([each for own in kept.values() for each in own]))
+        stretches = [each for own in kept.values() for each in own]
+        yield from map(self._event, self._discounted(stretches) if discounted else stretches)
         yield from self._rests()
 
     def _discounted(self, stretches: list[_Stretch]) -> Iterator[_Stretch]:
@@ -179,9 +181,11 @@ class Judge:
 
     def _loops(self) -> Iterator[_Stretch]:
         steps, others = self.steps, self.others
+        if not len((own := steps.loops(CLOSED)).rows):
+            return
         # The others' bends count even if they are wider, so that one a little tighter than usual is no event.
         theirs = others.loops(2 * CLOSED)
-        for (first, last), middle, way, turn in zip(*steps.loops(CLOSED), strict=True):
+        for (first, last), middle, way, turn in zip(*own, strict=True):
             is_alike = np.linalg.norm(theirs.middles - middle, axis=1) < np.maximum(way, theirs.ways) / 2
             is_alike &= (theirs.ways > way / 3) & (theirs.turns > turn - HALF_TURN * 2 / 3)
             alike = {*others.owners[theirs.rows[is_alike, 0]]} - {self.selves[steps.owners[first]]}

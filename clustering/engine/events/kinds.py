@@ -1,8 +1,12 @@
 """An event: a stretch where a track did what the others of its route do not. Needs only NumPy."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+import numpy as np
+
+from clustering.engine.archive import Arrays
 from clustering.tracks.arrays import Array
 
 
@@ -46,3 +50,21 @@ class Event(NamedTuple):
     lon: float
     # The stretch's longitudes and latitudes (n, 2).
     stretch: Array
+
+
+def events_as_arrays(events: Sequence[Event]) -> Arrays:
+    return {
+        "tracks": np.array([each.track for each in events], int),
+        "kinds": np.array([each.kind.value for each in events], str),
+        "figures": np.array([each[2:-1] for each in events], float),
+        "points": np.concatenate([np.empty((0, 2)), *(each.stretch for each in events)]),
+        "ends": np.cumsum([len(each.stretch) for each in events], dtype=int),
+    }
+
+
+def events_from_arrays(arrays: Arrays) -> list[Event]:
+    columns = (arrays[name].tolist() for name in ("tracks", "kinds", "figures"))
+    rows = zip(*columns, np.split(arrays["points"], arrays["ends"]), strict=False)
+    return [
+        Event._make([track, Kind[kind.upper()], *figures, stretch]) for track, kind, figures, stretch in rows
+    ]

@@ -1,6 +1,6 @@
 """Finds the routes among some tracks: first those between places, then flows among the tracks that are left."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import compress
 
 import numpy as np
@@ -10,7 +10,7 @@ from clustering.engine.recipes import Recipe
 from clustering.engine.routes.grouping import PAIR_SAMPLE, REGION_SAMPLE, between_places, in_flows, medoid
 from clustering.engine.routes.line_distances import FAR, distances_along, segments_of
 from clustering.engine.routes.paths import AT_ONCE, Paths, headings_of
-from clustering.engine.routes.places import NO_PLACE, Places, find_places
+from clustering.engine.routes.places import Places, find_places, usual_place
 from clustering.engine.routes.route_map import Route, RouteMap
 from clustering.engine.routes.rules import RouteRules
 from clustering.engine.settings import DEFAULT_MIN_TRACKS, MAX_K, Settings
@@ -52,13 +52,15 @@ def find_routes(
         search.add(in_flows(search.paths, search.left, rules, recipe), are_flows=True)
         if len(search.routes) == count or not search.was_sampled:
             break
-    route_map, matches = _without_rare_routes(search.routes, search.places, paths, rules)
-    if earlier is not None and (earlier >= 0).sum() >= max(
-        SETTLED_SHARE * (matches["outlier_score"] <= 1).sum(), 1
-    ):
+    route_map, matches = _matched(search.routes, search.places, paths, rules)
+    if earlier is not None and are_settled(earlier, matches):
         routes, settled = _with_settled_routes(search, route_map.routes(), matches, earlier[order])
-        route_map, matches = _without_rare_routes(routes, search.places, paths, rules, settled)
+        route_map, matches = _matched(routes, search.places, paths, rules, settled)
     return route_map, matches[np.argsort(order)]
+
+
+def are_settled(earlier: Array, matches: Array) -> bool:
+    return bool((earlier >= 0).sum() >= max(SETTLED_SHARE * (matches["outlier_score"] <= 1).sum(), 1))
 
 
 class _Search:
@@ -107,7 +109,7 @@ class _Search:
             if np.median(agreements[1:]) < least + 1 / max(len(group), FEWEST_WHOLE):
                 return None
             exemplars = exemplars[np.r_[True, agreements[1:] >= least]]
-        start, end = (_usual_place(places) for places in self.ends[group].T)
+        start, end = (usual_place(places) for places in self.ends[group].T)
         return Route(
             exemplars, segments_of(exemplars), (start, end), len(group), float(self.paths.lengths[centre])
         )
@@ -131,11 +133,6 @@ class _Search:
             and np.median(distances_along(probes, larger.segments)) < near
             for larger in map(self.routes.__getitem__, np.flatnonzero(could_hold))
         )
-
-
-def _usual_place(places: Array) -> int:
-    values, counts = np.unique(places, return_counts=True)
-    return int(values[counts.argmax()]) if 2 * counts.max() > len(places) else NO_PLACE
 
 
 def _with_settled_routes(
@@ -162,35 +159,45 @@ def _with_settled_routes(
     return routes + list(compress(found, is_new)), settled
 
 
-def _without_rare_routes(
+def _matched(
     routes: list[Route], places: Places, paths: Paths, rules: RouteRules, settled: Array | None = None
 ) -> tuple[RouteMap, Array]:
-    """Matches every track, and drops the routes that then have too few. `settled` overrules a match."""
     route_map = RouteMap.of(routes, places, rules)
     matches = route_map.match(paths)
     if settled is not None:
-        is_held = (settled >= 0) & ((matches["route"] != settled) | (matches["outlier_score"] > 1))
-        held = matches[is_held]
-        held["runner_up"] = np.where(held["outlier_score"] <= 1, held["route"], -1)
-        held["route"], held["firmness"], held["cost"] = settled[is_held], 0, FAR
-        held["outlier_score"], held["is_flow"] = (
-            np.minimum(held["outlier_score"], 1),
-            route_map.flows()[held["route"]],
-        )
-        matches[is_held] = held
-    sizes = np.bincount(matches["route"], matches["outlier_score"] <= 1, len(routes))[: len(routes)]
-    is_kept = sizes >= rules.min_tracks
+        hold(matches, settled, route_map)
+    return without_rare_routes(route_map, matches, lambda kept, rows: kept.match(paths.take(rows)), settled)
+
+
+def hold(matches: Array, settled: Array, route_map: RouteMap) -> None:
+    """Overrules the match of each track that has a `settled` route."""
+    is_held = (settled >= 0) & ((matches["route"] != settled) | (matches["outlier_score"] > 1))
+    held = matches[is_held]
+    held["runner_up"] = np.where(held["outlier_score"] <= 1, held["route"], -1)
+    held["route"], held["firmness"], held["cost"] = settled[is_held], 0, FAR
+    held["outlier_score"], held["is_flow"] = (
+        np.minimum(held["outlier_score"], 1),
+        route_map.flows()[held["route"]],
+    )
+    matches[is_held] = held
+
+
+def without_rare_routes(
+    route_map: RouteMap, matches: Array, match: Callable[[RouteMap, Array], Array], settled: Array | None
+) -> tuple[RouteMap, Array]:
+    """Drops the routes that have too few tracks. `match` matches some of the tracks again, by their rows."""
+    count = len(route_map.sizes)
+    sizes = np.bincount(matches["route"], matches["outlier_score"] <= 1, count)[:count]
+    is_kept = sizes >= route_map.rules.min_tracks
     is_kept[np.argsort(-sizes, kind="stable")[MAX_K:]] = False
     if is_kept.all():
         return route_map, matches
-    route_map = RouteMap.of(
-        [route for route, kept in zip(routes, is_kept, strict=True) if kept], places, rules
-    )
+    route_map = RouteMap.of([*compress(route_map.routes(), is_kept)], route_map.places, route_map.rules)
     # The last stands for no runner-up.
     numbers = np.r_[np.where(is_kept, is_kept.cumsum() - 1, -2), -1]
     matches["route"], matches["runner_up"] = numbers[matches["route"]], numbers[matches["runner_up"]]
     if settled is not None:
         matches["runner_up"][(settled >= 0) & (matches["runner_up"] == -2)] = -1
     orphans = np.flatnonzero((matches["route"] == -2) | (matches["runner_up"] == -2))
-    matches[orphans] = route_map.match(paths.take(orphans))
+    matches[orphans] = match(route_map, orphans)
     return route_map, matches

@@ -37,6 +37,15 @@ class Places(Fitted):
         places: Array = np.r_[self.numbers, NO_PLACE][np.where(densest < missing, densest, nearest)]
         return places
 
+    def joined(self, rarer: "Places") -> "Places":
+        numbers = np.r_[self.numbers, len(self.peaks) + rarer.numbers]
+        return Places(peaks=np.vstack([self.peaks, rarer.peaks]), numbers=numbers)
+
+
+def usual_place(places: Array) -> int:
+    values, counts = np.unique(places, return_counts=True)
+    return int(values[counts.argmax()]) if 2 * counts.max() > len(places) else NO_PLACE
+
 
 def find_places(paths: Paths, rules: RouteRules) -> Places:
     """The density peaks of the tracks' ends. Each end reaches as far as its own track's radius."""

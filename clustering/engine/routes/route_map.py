@@ -1,6 +1,7 @@
 """The routes that were found, and how any track is matched to one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from clustering.engine.matches import MATCH
 from clustering.engine.parallel import map_chunks
 from clustering.engine.routes.line_distances import FAR, RouteTable, TrackTable, match_routes, segments_of
 from clustering.engine.routes.paths import Paths, headings_of, lengths_of
-from clustering.engine.routes.places import NO_PLACE, REACH, Places
+from clustering.engine.routes.places import NO_PLACE, REACH, Places, usual_place
 from clustering.engine.routes.rules import RouteRules
 from clustering.tracks.arrays import Array
 
@@ -55,6 +56,16 @@ class RouteMap(Fitted):
             Route(points, segments_of(points), (*ends,), size, length) for points, ends, size, length in parts
         ]
 
+    def joined(self, rarer: "RouteMap") -> "RouteMap":
+        """With the routes that were found among its outliers, which may end at its own places."""
+        places = self.places.joined(rarer.places)
+
+        def with_new_ends(route: Route) -> Route:
+            ends = places.of(Paths.of(route.exemplars, np.ones((len(route.exemplars), 2))), self.rules)
+            return route._replace(ends=(usual_place(ends[:, 0]), usual_place(ends[:, 1])))
+
+        return self.of([*self.routes(), *map(with_new_ends, rarer.routes())], places, self.rules)
+
     def flows(self) -> Array:
         is_flow: Array = (self.ends == NO_PLACE).any(axis=1)
         return is_flow
@@ -75,11 +86,14 @@ class RouteMap(Fitted):
 
     def match(self, paths: Paths) -> Array:
         """A `MATCH` for each track. With no routes, every track is an outlier of route 0."""
-        numbers = np.flatnonzero(np.diff(self.offsets))
-        if not (len(numbers) and len(paths)):
-            return np.full(len(paths), np.array((0, -1, 0, NO_ROUTE_SCORE, 0, False), MATCH))
+        return self.matcher()(paths) if len(paths) else np.empty(0, MATCH)
+
+    def matcher(self) -> Callable[[Paths], Array]:
+        """`match`, made ready once for many blocks of tracks."""
+        if not len(numbers := np.flatnonzero(np.diff(self.offsets))):
+            return lambda paths: np.full(len(paths), np.array((0, -1, 0, NO_ROUTE_SCORE, 0, False), MATCH))
         if len(numbers) < len(self.sizes):
-            return self._match_among(numbers, paths)
+            return partial(self._match_among, numbers)
         routes, rules = self._table(), self.rules
 
         def one_way(some: Paths) -> Array:
@@ -97,15 +111,17 @@ class RouteMap(Fitted):
             matches["is_flow"] = self.flows()[matches["route"]]
             return matches
 
-        def chunk(rows: slice) -> Array:
-            forward = one_way(paths.take(rows))
+        def either_way(some: Paths) -> Array:
+            forward = one_way(some)
             if not rules.either_direction:
                 return forward
-            back = one_way(paths.take(rows).reversed())
+            back = one_way(some.reversed())
             is_nearer = (back["cost"] == forward["cost"]) & (back["outlier_score"] < forward["outlier_score"])
             return np.where((back["cost"] < forward["cost"]) | is_nearer, back, forward)
 
-        return np.concatenate(map_chunks(chunk, len(paths), 250))
+        return lambda paths: np.concatenate(
+            map_chunks(lambda rows: either_way(paths.take(rows)), len(paths), 250)
+        )
 
     def _match_among(self, numbers: Array, paths: Paths) -> Array:
         kept = {"ends": self.ends[numbers], "sizes": self.sizes[numbers], "offsets": np.unique(self.offsets)}

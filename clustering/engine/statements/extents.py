@@ -19,6 +19,7 @@ VERSION = b"\x01"
 LEAST_SHARE = 0.2
 # Times are clipped to this many seconds from 1970, so that one number can sort by object and then by time.
 ERA_S = 2**32
+SIEVE_BITS = 22
 
 
 def extents_of(
@@ -55,6 +56,8 @@ def find_entries(entries: Array, tracks: Array) -> tuple[Array, Array]:
     """Pairs of an entry's index and the index of one of the extents `tracks` that it means, by entry."""
     wanted = entries["extent"]
     found = _only_equal(wanted["key"], tracks["key"])
+    if (found >= 0).all():
+        return np.arange(len(found)), found
 
     # Reading a file in another time zone moves a track, perhaps onto another's times, but keeps its line.
     left = np.flatnonzero(found < 0)
@@ -85,11 +88,19 @@ def _hashed(seed: Array, *columns: Array) -> Array:
     return seed
 
 
+def _perhaps_among(hashes: Array, wanted: Array) -> Array:
+    """The indices of all the hashes that are wanted, and a few more. This spares sorting a million to find one."""
+    mask = np.uint64(2 ** min(len(hashes).bit_length(), SIEVE_BITS) - 1)
+    sieve = np.zeros(mask + 1, bool)
+    sieve[(wanted & mask).view(np.int64)] = True
+    return np.flatnonzero(sieve[(hashes & mask).view(np.int64)])
+
+
 def _only_equal(wanted: Array, values: Array) -> Array:
     """The index of the one value that equals each wanted one, or -1 if there are none or several."""
-    if not (len(wanted) and len(values)):
+    if not len(wanted) or not len(near := _perhaps_among(values, wanted)):
         return np.full(len(wanted), -1)
-    order, asked = np.argsort(values), np.argsort(wanted)
+    order, asked = near[np.argsort(values[near])], np.argsort(wanted)
     ordered, found = values[order], np.empty(len(wanted), int)
     low, high = (ordered.searchsorted(wanted[asked], side) for side in ("left", "right"))
     found[asked] = np.where(high - low == 1, order.take(low, mode="clip"), -1)
@@ -97,8 +108,8 @@ def _only_equal(wanted: Array, values: Array) -> Array:
 
 
 def _overlapping(wanted: Array, tracks: Array) -> tuple[Array, Array]:
-    timed = np.flatnonzero(~np.isnan(tracks["start"]) & np.isin(tracks["object"], wanted["object"]))
-    objects = np.unique(wanted["object"])
+    timed, objects = _perhaps_among(tracks["object"], wanted["object"]), np.unique(wanted["object"])
+    timed = timed[~np.isnan(tracks["start"][timed]) & np.isin(tracks["object"][timed], objects)]
 
     def clock(extents: Array, edge: str) -> Array:
         ticks: Array = 2 * ERA_S * objects.searchsorted(extents["object"]) + extents[edge].clip(

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clustering.engine.statements.log import NO_CLUSTER, Found, Log, Rows
+from clustering.engine.statements.log import NO_CLUSTER, Found, Rows, Sighting, Statement
 from clustering.tracks.arrays import Array
 from clustering.tracks.spans import groups_of
 
@@ -41,10 +41,16 @@ class Identities:
         self._least_keys = np.full(len(self._sizes), np.iinfo(np.uint64).max, np.uint64)
         np.minimum.at(self._least_keys, rows.labels, rows.extents["key"])
 
-    def settle(self, log: Log, sighted: Sequence[Found], stated: Sequence[Found]) -> None:
+    def settle(
+        self,
+        sightings: Sequence[Sighting],
+        sighted: Sequence[Found],
+        descriptions: Sequence[Statement],
+        stated: Sequence[Found],
+    ) -> None:
         """Described clusters claim first, by number, and then each sighting's."""
         groups = []
-        for sighting, found in zip(log.sightings, sighted, strict=True):
+        for sighting, found in zip(sightings, sighted, strict=True):
             sizes = np.bincount(sighting.entries["cluster"], ~sighting.entries["is_subject"])
             for group in groups_of(2 * found.clusters + found.is_subject):
                 cluster, rows = int(found.clusters[group[0]]), found.rows[group]
@@ -56,8 +62,8 @@ class Identities:
         founders = {cluster: rows for cluster, rows, _ in reversed(groups)}
         described = {
             statement.cluster: (found.rows, len(statement.entries))
-            for statement, found in zip(log.statements, stated, strict=True)
-            if statement.kind == "describe" and len(statement.entries)
+            for statement, found in zip(descriptions, stated, strict=True)
+            if len(statement.entries)
         }
         for cluster, (rows, size) in sorted(described.items()):
             self._claim(cluster, rows, size, founders.get(cluster, rows[:0]))

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from clustering.engine.linear_algebra import Features
 from clustering.engine.statements.extents import ENTRY, find_entries
 from clustering.tracks.arrays import Array
 
@@ -45,8 +46,32 @@ class Rows(NamedTuple):
     extents: Array
     labels: Array
     outliers: Array
-    features: Array
+    features: Features
     own: int
+
+
+class Standing(NamedTuple):
+    """Each row's cluster and flags."""
+
+    clusters: Array
+    outliers: Array
+    reviewed: Array
+
+    @classmethod
+    def uncorrected(cls, machine: Array, outliers: Array) -> Self:
+        # An anchor may be placed with a label that has none of the run's own tracks, and so no cluster.
+        return cls(machine.copy(), outliers | (machine == NO_CLUSTER), np.zeros(len(machine), bool))
+
+    def differences(self, other: Self) -> Array:
+        """The rows that stand otherwise there."""
+        return np.flatnonzero(np.logical_or.reduce([a != b for a, b in zip(self, other, strict=True)]))
+
+
+class FirstSightings(NamedTuple):
+    """The rank and the cluster of each row's first sighting."""
+
+    ranks: Array
+    clusters: Array
 
 
 class Found(NamedTuple):
@@ -58,7 +83,8 @@ class Found(NamedTuple):
 
 
 def locate(parts: Sequence[Sighting | Statement], extents: Array) -> list[Found]:
-    entries = np.concatenate([np.empty(0, ENTRY), *(part.entries for part in parts)], dtype=ENTRY)
+    # Joining the bytes is many times faster than concatenating structured arrays.
+    entries = np.frombuffer(b"".join(np.ascontiguousarray(part.entries).data for part in parts), ENTRY)
     these, rows = find_entries(entries, extents)
     edges = these.searchsorted(np.cumsum([0, *(len(part.entries) for part in parts)]))
     clusters, is_subject = entries["cluster"][these], entries["is_subject"][these]

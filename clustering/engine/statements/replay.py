@@ -3,7 +3,16 @@
 import numpy as np
 
 from clustering.engine.cluster.landmarks import nearest
-from clustering.engine.statements.log import NO_CLUSTER, Found, Rows, Statement
+from clustering.engine.statements.log import (
+    NO_CLUSTER,
+    FirstSightings,
+    Found,
+    Log,
+    Rows,
+    Standing,
+    Statement,
+    locate,
+)
 from clustering.tracks.arrays import Array
 from clustering.units import counted
 
@@ -24,44 +33,56 @@ EXAMPLES = 2000
 class Replay:
     """Each row's cluster and flags, as the statements so far leave them. Each method says what it could not do."""
 
-    def __init__(self, rows: Rows, clusters: Array, first_seen: Array, first_clusters: Array) -> None:
-        """The last two are the rank and the cluster of each row's first sighting."""
-        self.rows, self.first_seen, self.first_clusters = rows, first_seen, first_clusters
-        # An anchor may be placed with a label that has none of the run's own tracks, and so no cluster.
-        self.clusters, self.outliers = clusters.copy(), rows.outliers | (clusters == NO_CLUSTER)
-        self.reviewed = np.zeros(len(clusters), bool)
+    def __init__(self, rows: Rows, first: FirstSightings, standing: Standing) -> None:
+        self.rows, (self.first_seen, self.first_clusters) = rows, first
+        self.standing = Standing(*(each.copy() for each in standing))
+        self.clusters, self.outliers, self.reviewed = self.standing
+
+    def apply(self, log: Log, start: int = 0) -> list[str]:
+        """Takes the statements from `start` on, and says of each why it does not hold in full, or gives ""."""
+        effects = {"merge": self.merge, "split": self.split, "outlier": self.mark}
+        effects |= {"move": self.move, "confirm": self.move}
+        filled = {each.cluster: each for each in log.statements if each.kind == "move"}
+        begun = {each.cluster: each.horizon for each in reversed(log.statements) if each.kind in effects}
+        problems = [""] * len(log.statements[start:])
+        edits = {i: each for i, each in enumerate(log.statements[start:]) if each.kind in effects}
+        for i, found in zip(edits, locate([*edits.values()], self.rows.extents), strict=True):
+            problems[i] = effects[(statement := edits[i]).kind](statement, found)
+            if statement.cluster in log.made_by_hand and filled.get(statement.cluster) is statement:
+                self.attract(statement.cluster, begun[statement.cluster])
+        return problems
 
     def merge(self, statement: Statement, found: Found) -> str:
         """Joins the clusters that are made of the stated groups, with whatever tracks they have gained."""
         if not len(statement.entries):
             return GONE
-        stated = found.rows[~self.outliers[found.rows]]
+        is_stated, is_member = ~self.outliers[found.rows], ~self.outliers
         numbers = np.union1d(statement.entries["cluster"], statement.cluster)
-        is_foreign = (
-            (self.first_seen <= statement.horizon) & (self.first_clusters != NO_CLUSTER) & ~self.outliers
-        )
-        # Anchors were not in view, so they speak only for a cluster that has nothing else from that time.
-        own, anchors = slice(self.rows.own), slice(self.rows.own, None)
-        is_foreign[anchors] &= ~np.isin(self.first_clusters[anchors], numbers)
-        is_foreign[anchors] &= ~np.isin(
-            self.clusters[anchors], self.clusters[own][self.first_seen[own] <= statement.horizon]
-        )
-        is_foreign[found.rows] = False
         count = max(self.clusters.max(initial=0), numbers.max()) + 1
-        shared, foreign, sizes = (
-            np.bincount(self.clusters[some], minlength=count) for some in (stated, is_foreign, ~self.outliers)
-        )
+        shared = np.bincount(self.clusters[found.rows[is_stated]], minlength=count)
+        is_concerned = shared > 0
+        is_concerned[numbers] = True
+        rows = np.flatnonzero(is_concerned[self.clusters])
+        clusters, is_known = self.clusters[rows], self.first_seen[rows] <= statement.horizon
+        is_other = is_member.copy()
+        is_other[found.rows] = False
+        is_foreign = is_known & is_other[rows] & (self.first_clusters[rows] != NO_CLUSTER)
+        # Anchors were not in view, so they speak only for a cluster that has nothing else from that time.
+        anchors = slice(own := rows.searchsorted(self.rows.own), None)
+        is_foreign[anchors] &= ~np.isin(self.first_clusters[rows[anchors]], numbers)
+        is_foreign[anchors] &= np.bincount(clusters[:own], is_known[:own], count)[clusters[anchors]] == 0
+        foreign, sizes = (np.bincount(clusters, some, count) for some in (is_foreign, is_member[rows]))
         is_whole = (shared > 0) & (shared >= np.minimum(FEWEST_MERGED, sizes / 2))
         is_whole[numbers] = True
-        is_whole &= foreign <= MOST_FOREIGN * (shared + foreign)
+        is_whole &= is_concerned & (foreign <= MOST_FOREIGN * (shared + foreign))
 
-        into, targets = statement.cluster, found.clusters == statement.cluster
-        if not sizes[into] and len(theirs := np.intersect1d(stated, found.rows[targets])):
+        into, is_target = statement.cluster, found.clusters == statement.cluster
+        if not sizes[into] and len(theirs := np.unique(found.rows[is_stated & is_target])):
             # The target may itself be part of a wider cluster here.
             host = _commonest(self.clusters[theirs])
             into = into if is_whole[host] else host
-        self.clusters[is_whole[self.clusters]] = into
-        sources = np.intersect1d(stated, found.rows[~targets])
+        self.clusters[rows[is_whole[clusters]]] = into
+        sources = np.unique(found.rows[is_stated & ~is_target])
         return MIXED if 2 * (self.clusters[sources] == into).sum() < len(sources) else ""
 
     def split(self, statement: Statement, found: Found) -> str:
@@ -121,6 +142,14 @@ class Replay:
         present = np.count_nonzero(subjects < self.rows.own)
         lacking = int(statement.entries["is_subject"].sum() - present)
         return GONE if not present else f"This run lacks {counted(lacking, 'track')} of it." * (lacking > 0)
+
+
+def can_follow(log: Log) -> bool:
+    """Whether the last statement can be applied to what the others show, with the result of replaying them all."""
+    *earlier, last = log.statements
+    # A cluster that someone made attracts other tracks only after the last move into it.
+    is_refilled = any((each.kind, each.cluster) == ("move", last.cluster) for each in earlier)
+    return not (last.kind == "move" and last.cluster in log.made_by_hand and is_refilled)
 
 
 def _commonest(numbers: Array) -> int:

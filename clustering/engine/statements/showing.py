@@ -7,7 +7,16 @@ import numpy as np
 
 from clustering.engine.statements.extents import entries_of
 from clustering.engine.statements.identity import Identities
-from clustering.engine.statements.log import NEVER, NO_CLUSTER, Log, Rows, locate
+from clustering.engine.statements.log import (
+    NEVER,
+    NO_CLUSTER,
+    FirstSightings,
+    Log,
+    Rows,
+    Sighting,
+    Standing,
+    locate,
+)
 from clustering.engine.statements.replay import Replay
 from clustering.tracks.arrays import Array
 from clustering.tracks.spans import groups_of
@@ -19,23 +28,22 @@ ANCHORS_PER_GROUP = 10
 class Showing(NamedTuple):
     # The number of each label.
     numbers: dict[int, int]
-    # For each of the run's own tracks: the machine's cluster, and the cluster and flags after the statements.
+    # For each row: the machine's cluster, and how it stands after the statements.
     machine: Array
-    clusters: Array
-    outliers: Array
-    reviewed: Array
+    standing: Standing
     # For each statement, why it does not hold in full, or "".
     problems: list[str]
-    # The entries of the sighting that the log has to gain, and the horizon of a statement made in this run.
-    unseen: Array
-    horizon: int
+    # The sighting that the log has to gain, and what is first once it has.
+    unseen: Sighting
+    first: FirstSightings
 
 
 def show(rows: Rows, log: Log, next_number: int, so_far: Mapping[int, int]) -> Showing:
     """An unclaimed label keeps the number that it has `so_far` in this run, or gets one from `next_number`."""
-    own, located = slice(rows.own), locate([*log.sightings, *log.statements], rows.extents)
+    own, described = slice(rows.own), [each for each in log.statements if each.kind == "describe"]
+    located = locate([*log.sightings, *described], rows.extents)
     sighted, stated = located[: len(log.sightings)], located[len(log.sightings) :]
-    first_seen, first_clusters = np.full(len(rows.labels), NEVER), np.full(len(rows.labels), NO_CLUSTER)
+    first_seen, first_clusters = (np.full(len(rows.labels), each, np.int32) for each in (NEVER, NO_CLUSTER))
     for sighting, found in zip(log.sightings, sighted, strict=True):
         is_first = sighting.rank < first_seen[found.rows]
         first_seen[found.rows[is_first]] = sighting.rank
@@ -45,36 +53,32 @@ def show(rows: Rows, log: Log, next_number: int, so_far: Mapping[int, int]) -> S
     is_member = ~rows.outliers
     is_member[own] |= ~np.isin(rows.labels[own], rows.labels[own][is_member[own]])
     identities = Identities(rows, is_member, first_seen)
-    identities.settle(log, sighted, stated)
+    identities.settle(log.sightings, sighted, described, stated)
     taken = set(identities.numbers.values())
     numbers = {label: number for label, number in so_far.items() if number not in taken} | identities.numbers
     founded = [label for label in np.unique(rows.labels[own]).tolist() if label not in numbers]
     numbers |= {label: next_number + i for i, label in enumerate(founded)}
-    by_label = np.full(max([rows.labels.max(initial=0), *numbers]) + 1, NO_CLUSTER)
+    by_label = np.full(max([rows.labels.max(initial=0), *numbers]) + 1, NO_CLUSTER, np.int32)
     by_label[[*numbers]] = [*numbers.values()]
     machine = by_label[rows.labels]
 
-    replay, problems = Replay(rows, machine, first_seen, first_clusters), []
-    effects = {"merge": replay.merge, "split": replay.split, "outlier": replay.mark}
-    effects |= {"move": replay.move, "confirm": replay.move}
-    filled = {each.cluster: each for each in log.statements if each.kind == "move"}
-    begun = {each.cluster: each.horizon for each in reversed(log.statements) if each.kind != "describe"}
-    for statement, found in zip(log.statements, stated, strict=True):
-        problems.append(effects[statement.kind](statement, found) if statement.kind in effects else "")
-        if statement.cluster in log.made_by_hand and filled.get(statement.cluster) is statement:
-            replay.attract(statement.cluster, begun[statement.cluster])
+    first = FirstSightings(first_seen, first_clusters)
+    replay = Replay(rows, first, Standing.uncorrected(machine, rows.outliers))
+    problems = replay.apply(log)
 
     is_new = (first_seen == NEVER) | (is_member & (machine >= next_number))
     is_pick = is_member & np.isin(machine, identities.picks)
     new, picked = np.flatnonzero(is_new[own]), np.flatnonzero(is_pick[own])
-    unseen = np.r_[
-        entries_of(rows.extents[new], (machine * is_member)[new]),
-        entries_of(rows.extents[picked], machine[picked], is_subject=True),
-    ]
-    next_rank = 1 + max((each.rank for each in log.sightings), default=0)
-    horizon = min(int(first_seen[own].max(initial=0)), next_rank)
-    flags = (replay.outliers[own], replay.reviewed[own])
-    return Showing(numbers, machine[own], replay.clusters[own], *flags, problems, unseen, horizon)
+    unseen = Sighting(
+        1 + max((each.rank for each in log.sightings), default=0),
+        np.r_[
+            entries_of(rows.extents[new], (machine * is_member)[new]),
+            entries_of(rows.extents[picked], machine[picked], is_subject=True),
+        ],
+    )
+    never = np.flatnonzero(first_seen[own] == NEVER)
+    first_seen[never], first_clusters[never] = unseen.rank, (machine * is_member)[never]
+    return Showing(numbers, machine, replay.standing, problems, unseen, first)
 
 
 def choose_anchors(own: Array, others: Array, log: Log) -> Array:

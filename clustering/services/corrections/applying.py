@@ -1,151 +1,171 @@
-"""Stores what a run shows. Publishing, placing, every correction, undo and redo all come through `apply_log`."""
+"""Stores what a run shows. Publishing and placing call `apply_log`, and all edits `bring_up_to_date`."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
 from uuid import UUID
 
 import numpy as np
-from django.db.models import Q
 
-from clustering.engine.archive import Arrays
-from clustering.engine.assignment import Assignment
+from clustering.engine.linear_algebra import Features
 from clustering.engine.statements.extents import encode_entries
-from clustering.engine.statements.log import Log, Rows
+from clustering.engine.statements.log import FirstSightings, Log, Rows, Standing
+from clustering.engine.statements.replay import Replay, can_follow
 from clustering.engine.statements.showing import Showing, show
-from clustering.models import Cluster, Membership, Run, RunCluster
+from clustering.models import Run, RunCluster
 from clustering.models.insights import invalidate
 from clustering.services.cluster_statistics import refresh_cluster_statistics
-from clustering.services.corrections.stored_log import read_log
-from clustering.services.stored_features import features_of
-from clustering.storage.bulk_rows import analyse, columns_of, copy_rows, is_any_of
-from clustering.tracks.arrays import Array, rows_of
-from clustering.tracks.spans import groups_of
-
-COLUMNS = {
-    "run_id": "uuid",
-    "placed": "bool",
-    "revision": "int4",
-    "track_id": "int8",
-    "machine_cluster_id": "uuid",
-    "cluster_id": "uuid",
-    "outlier": "bool",
-    "reviewed": "bool",
-    "firmness": "float8",
-    "outlier_score": "float8",
-    "sample_key": "float8",
-}
+from clustering.services.corrections.checkpoints import Checkpoint
+from clustering.services.corrections.memberships import write_memberships
+from clustering.services.corrections.stored_log import LogHead, log_heads, read_log, read_statements
+from clustering.services.snapshots import Snapshot, read_snapshot, save_snapshot, save_standing
+from clustering.services.stored_features import StoredRows
 
 
-class Newcomers(NamedTuple):
-    """Tracks that a run is to gain."""
-
-    track_ids: Array
-    assignment: Assignment
-    # The track that stands for each label, in a new run.
-    representatives: Mapping[int, int]
-
-
-def bring_up_to_date(run_id: UUID) -> Showing:
+def bring_up_to_date(run_id: UUID) -> None:
     """Applies the log to a finished run of a locked series."""
     # It is read afresh, since removing an upload may have replaced its features file.
     run = Run.objects.get(pk=run_id)
-    showing = apply_log(run, features_of(run))
+    _replay(run, heads := log_heads(run), *_recognised(run, heads))
     invalidate(run.insights.exclude(track=None))
     # Its point in the trend follows.
     if report := run.reports.last():
         report.count_tracks(run)
         report.save(update_fields=["sizes", "outliers"])
-    return showing
 
 
-def apply_log(run: Run, stored: Arrays, newcomers: Newcomers | None = None) -> Showing:
-    """The caller holds the series' lock. `stored` are the run's features, with any newcomers."""
-    series, (log, corrections) = run.series, read_log(run)
+def horizon_of(run_id: UUID) -> int:
+    """That of a statement made in this run now."""
+    run = Run.objects.get(pk=run_id)
+    return int(_recognised(run, log_heads(run))[0].without_anchors().first_seen.max(initial=0))
+
+
+def apply_log(
+    run: Run, members: Snapshot, representatives: Mapping[int, int], losing: Collection[int] = ()
+) -> Snapshot:
+    """From the start, on the tracks that the run is to have. The caller holds the series' lock.
+
+    In a new run, `representatives` has the track that stands for each label. `losing` are the numbers of
+    any clusters whose memberships the caller has deleted.
+    """
+    heads, stored, next_number = log_heads(run), StoredRows(run), run.series.next_number()
+    before, log = members.joined(_anchors(stored, members)), read_log(run, heads)
+    rows = _rows(before, stored)
     found = {each.cluster.number: each for each in run.found.select_related("cluster").defer("figures")}
-    state = ("machine_cluster__number", "cluster__number", "outlier", "reviewed")
-    tracks, outliers, *before = np.array(
-        columns_of(run.memberships.all(), "track", Q(outlier_score__gt=1), *state), int
-    )
-    label_of = np.zeros(next_number := series.next_number(), int)
     so_far = {each.label: number for number, each in found.items() if each.label is not None}
-    label_of[[*so_far.values()]] = [*so_far]
-    labels, old = label_of[before[0]], len(tracks)
-    if newcomers:
-        tracks, added = np.r_[tracks, newcomers.track_ids], newcomers.assignment
-        labels, outliers = np.r_[labels, added.labels], np.r_[outliers, added.outliers]
-    kept = rows_of(tracks, stored["track_ids"])
-    showing = show(_rows(stored, kept, labels, outliers > 0), log, next_number, so_far)
-
-    clusters = _record_clusters(run, log, showing, next_number)
-    representatives = {each.label: each.machine_representative_id for each in found.values()}
-    _label_clusters(
-        run,
-        found,
-        clusters,
-        showing,
-        representatives | {**newcomers.representatives} if newcomers else representatives,
-    )
-    after = np.array([showing.machine, showing.clusters, showing.outliers, showing.reviewed])
-    changed = np.flatnonzero((after[:, :old] != before).any(axis=0))
-    _update_memberships(run, clusters, tracks[changed], after[:, changed])
-    if newcomers:
-        _add_memberships(run, clusters, newcomers, after[:, old:], stored["extents"][kept[old:]])
-    numbers = np.unique(np.r_[before[1][changed], after[1, changed], after[1, old:]])
-    touched = [clusters[number].pk for number in numbers.tolist()]
-    run.found.filter(cluster__in=touched).update(revision=series.revision)
-    refresh_cluster_statistics(run, stored, None if newcomers else touched)
-
-    run.log_revision, run.unapplied = series.revision, _unapplied(log, corrections, clusters, showing)
-    run.save(update_fields=["log_revision", "unapplied"])
-    return showing
+    showing = show(rows, log, next_number, so_far)
+    _record_clusters(run, showing, next_number)
+    _label_clusters(run, found, showing, representatives)
+    first = {"first_seen": showing.first.ranks, "first_clusters": showing.first.clusters}
+    after = before._replace(machine=showing.machine, **first, **showing.standing._asdict())
+    checkpoint = _advanced(Checkpoint.recognised(run, heads), heads, log)
+    save_snapshot(run, after, checkpoint._asdict())
+    problems = {str(each.key): why for each, why in zip(heads, showing.problems, strict=True)}
+    _store(run, members, after, rows.features, _unapplied(run, heads, problems, after, checkpoint), losing)
+    return after.without_anchors()
 
 
-def _rows(stored: Arrays, kept: Array, labels: Array, outliers: Array) -> Rows:
-    own = {
-        "extents": stored["extents"][kept],
-        "labels": labels,
-        "outliers": outliers,
-        "features": stored["features"][kept],
+def _recognised(run: Run, heads: Sequence[LogHead]) -> tuple[Snapshot, Checkpoint]:
+    """The run's snapshot, once its labels have the clusters that the log gives them."""
+    snapshot, stored = read_snapshot(run)
+    if not (stored and Checkpoint(**stored).still_recognises(run, heads)):
+        apply_log(run, snapshot.without_anchors(), {})
+        snapshot, stored = read_snapshot(run)
+    return snapshot, Checkpoint(**stored or {})
+
+
+def _replay(run: Run, heads: Sequence[LogHead], before: Snapshot, checkpoint: Checkpoint) -> None:
+    """Goes on from what the run shows if the log has only gained an edit, and otherwise from the machine's result."""
+    edits, start = [each for each in heads if not each.is_description], len(checkpoint.edits)
+    is_same = [each.revision for each in edits[:start]] == checkpoint.edits and len(edits) <= start + 1
+    standing, problems = before.standing, {each["id"]: each["why"] for each in run.unapplied}
+    log = read_statements(run, edits, start) if is_same else None
+    if log is None or (len(edits) > start and not can_follow(log)):
+        log, start, checkpoint = read_statements(run, edits), 0, checkpoint._replace(merged_away=[])
+        standing = Standing.uncorrected(before.machine, before.outlier_scores > 1)
+    rows = _rows(before, StoredRows(run))
+    replay = Replay(rows, FirstSightings(before.first_seen, before.first_clusters), standing)
+    problems |= {
+        str(each.key): why for each, why in zip(edits[start:], replay.apply(log, start), strict=True)
     }
-    if "anchor_labels" in stored:
-        # An anchor may have been placed into the run since.
-        is_outside = ~np.isin(stored["anchor_extents"]["key"], own["extents"]["key"])
-        own = {
-            name: np.concatenate([values, stored[f"anchor_{name}"][is_outside]])
-            for name, values in own.items()
-        }
-    return Rows(**own, own=len(kept))
+    after, checkpoint = before._replace(**replay.standing._asdict()), _advanced(checkpoint, edits, log)
+    save_standing(run, after, checkpoint._asdict())
+    _store(
+        run,
+        before.without_anchors(),
+        after,
+        rows.features,
+        _unapplied(run, heads, problems, after, checkpoint),
+    )
 
 
-def _record_clusters(run: Run, log: Log, showing: Showing, next_number: int) -> dict[int, Cluster]:
-    """Adds what is new to the series, and gives all its clusters by number."""
+def _anchors(stored: StoredRows, members: Snapshot) -> Snapshot:
+    if not (anchors := stored.anchors):
+        return members.take(slice(0))
+    # An anchor may have been placed into the run since.
+    rows = np.flatnonzero(~np.isin(anchors["extents"]["key"], members.extents["key"]))
+    return Snapshot.of(
+        len(rows),
+        extents=anchors["extents"][rows],
+        stored_rows=stored.first_anchor + rows,
+        labels=anchors["labels"][rows],
+        outlier_scores=2 * anchors["outliers"][rows],
+    )
+
+
+def _rows(snapshot: Snapshot, stored: StoredRows) -> Rows:
+    features, own = stored.column("features", snapshot.stored_rows), snapshot.without_anchors().size
+    return Rows(snapshot.extents, snapshot.labels, snapshot.outlier_scores > 1, features, own)
+
+
+def _advanced(checkpoint: Checkpoint, heads: Sequence[LogHead], log: Log) -> Checkpoint:
+    merged_away = {
+        number
+        for each in log.statements
+        if each.kind == "merge"
+        for number in np.flatnonzero(np.bincount(each.entries["cluster"])).tolist()
+        if number != each.cluster
+    }
+    edits = [each.revision for each in heads if not each.is_description]
+    return checkpoint._replace(edits=edits, merged_away=sorted(merged_away.union(checkpoint.merged_away)))
+
+
+def _store(
+    run: Run,
+    before: Snapshot,
+    after: Snapshot,
+    features: Features,
+    unapplied: list[dict[str, str]],
+    losing: Collection[int] = (),
+) -> None:
+    after = after.without_anchors()
+    touched = {*write_memberships(run, before, after), *losing}
+    run.found.filter(cluster__number__in=touched).update(revision=run.series.revision)
+    refresh_cluster_statistics(run, after, features, touched)
+    run.log_revision, run.unapplied = run.series.revision, unapplied
+    run.save(update_fields=["log_revision", "unapplied"])
+
+
+def _record_clusters(run: Run, showing: Showing, next_number: int) -> None:
+    """Adds what is new to the series."""
     series = run.series
-    clusters = {cluster.number: cluster for cluster in series.clusters.filter(number__gte=run.first_number)}
     if count := sum(number >= next_number for number in showing.numbers.values()):
-        made = series.new_clusters(count, [cluster.colour for cluster in clusters.values()])
-        clusters |= {cluster.number: cluster for cluster in made}
-    if len(showing.unseen):
-        rank = 1 + max((each.rank for each in log.sightings), default=0)
-        series.sightings.create(
-            first_number=run.first_number, rank=rank, entries=encode_entries(showing.unseen)
-        )
-    return clusters
+        taken = series.clusters.filter(number__gte=run.first_number).values_list("colour", flat=True)
+        series.new_clusters(count, list(taken))
+    if len(showing.unseen.entries):
+        entries = encode_entries(showing.unseen.entries)
+        series.sightings.create(first_number=run.first_number, rank=showing.unseen.rank, entries=entries)
 
 
 def _label_clusters(
-    run: Run,
-    found: Mapping[int, RunCluster],
-    clusters: Mapping[int, Cluster],
-    showing: Showing,
-    representatives: Mapping[int | None, int | None],
+    run: Run, found: Mapping[int, RunCluster], showing: Showing, given: Mapping[int, int]
 ) -> None:
-    """Gives the run a `RunCluster` for each cluster that has a label or tracks."""
+    """Gives the run a `RunCluster` for each cluster that has a label."""
     labels = {number: label for label, number in showing.numbers.items()}
+    representatives = {each.label: each.machine_representative_id for each in found.values()} | {**given}
     relabelled = [each for number, each in found.items() if each.label != labels.get(number)]
     # Two may swap labels, which are unique.
     run.found.filter(pk__in=[each.pk for each in relabelled]).update(label=None)
-    numbers = {*labels, *np.unique(showing.clusters).tolist()} - found.keys()
-    added = [RunCluster(run=run, cluster=clusters[number]) for number in sorted(numbers)]
+    lacking = run.series.clusters.filter(number__in=labels.keys() - found.keys()).order_by("number")
+    added = [RunCluster(run=run, cluster=cluster) for cluster in lacking]
     for each in relabelled + added:
         each.label = labels.get(each.cluster.number)
         each.machine_representative_id = None if each.label is None else representatives.get(each.label)
@@ -153,46 +173,23 @@ def _label_clusters(
     RunCluster.objects.bulk_create(added)
 
 
-def _update_memberships(run: Run, clusters: Mapping[int, Cluster], tracks: Array, states: Array) -> None:
-    for group in groups_of(np.ravel_multi_index(tuple(states), states.max(axis=1, initial=0) + 1)):
-        machine, number, outlier, reviewed = states[:, group[0]].tolist()
-        run.memberships.filter(is_any_of("track_id", tracks[group])).update(
-            machine_cluster=clusters[machine],
-            cluster=clusters[number],
-            outlier=bool(outlier),
-            reviewed=bool(reviewed),
-            revision=run.series.revision,
-        )
-
-
-def _add_memberships(
-    run: Run, clusters: Mapping[int, Cluster], newcomers: Newcomers, states: Array, extents: Array
-) -> None:
-    is_placed, added = run.published_at is not None, newcomers.assignment
-    keys = ([clusters[number].pk for number in numbers] for numbers in states[:2].tolist())
-    # A hash of the track is as good as a random number, and keeps a sample the same from run to run.
-    figures = (*states[2:].astype(bool), added.firmness, added.outlier_scores, extents["key"] / 2**64)
-    rows = zip(newcomers.track_ids.tolist(), *keys, *(each.tolist() for each in figures), strict=True)
-    same = (run.pk, is_placed, run.series.revision * is_placed)
-    copy_rows(Membership, COLUMNS, (same + row for row in rows))
-    analyse(Membership, len(extents))
-
-
 def _unapplied(
-    log: Log, corrections: list[tuple[UUID, str]], clusters: Mapping[int, Cluster], showing: Showing
+    run: Run, heads: Sequence[LogHead], problems: Mapping[str, str], after: Snapshot, checkpoint: Checkpoint
 ) -> list[dict[str, str]]:
     listed = [
-        {"id": str(key), "what": summary, "why": why}
-        for (key, summary), why in zip(corrections, showing.problems, strict=True)
-        if why
+        {"id": str(each.key), "what": each.summary, "why": why}
+        for each in heads
+        if (why := problems.get(str(each.key)))
     ]
-    merges = [each for each in log.statements if each.kind == "merge"]
-    merged_away = (np.setdiff1d(each.entries["cluster"], each.cluster) for each in merges)
-    accounted = set(np.unique(np.concatenate([showing.clusters[~showing.outliers], *merged_away])).tolist())
+    if not (described := {each.cluster for each in heads if each.is_description}):
+        return listed
+    shown = np.flatnonzero(np.bincount(after.without_anchors().counted)).tolist()
+    lost = run.series.clusters.filter(number__in=described - {*shown, *checkpoint.merged_away}).order_by(
+        "number"
+    )
     why = "No cluster of this run continues it."
-    described = {each.cluster for each in log.statements if each.kind == "describe"}
     return listed + [
         {"id": str(cluster.pk), "what": f"The name, notes and approval of {cluster}", "why": why}
-        for number in sorted(described - accounted)
-        if (cluster := clusters[number]).is_described
+        for cluster in lost
+        if cluster.is_described
     ]

@@ -1,30 +1,59 @@
 """Reading a series' log, and starting a filter's from that of the whole dataset."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from clustering.engine.statements.extents import decode_entries
+import numpy as np
+
+from clustering.engine.statements.extents import ENTRY, decode_entries
 from clustering.engine.statements.log import NO_CLUSTER, Log, Sighting, Statement
 from clustering.models import Cluster, Correction, Run, Series, StoredSighting
-from clustering.storage.bulk_rows import binary_rows
+from clustering.storage.bulk_rows import binary_rows, is_any_of
 
 
-def read_log(run: Run) -> tuple[Log, list[tuple[UUID, str]]]:
-    """What holds in a run, and the key and summary of each statement."""
-    sightings = run.series.sightings.filter(first_number=run.first_number).order_by("pk")
-    standing = Correction.of(run).filter(undone_at=None)
-    rows = binary_rows(standing.values_list("kind", "cluster__number", "entries", "horizon", "pk", "summary"))
-    log = Log(
-        [
-            Sighting(rank, decode_entries(data))
-            for rank, data in binary_rows(sightings.values_list("rank", "entries"))
-        ],
-        [
-            Statement(kind, number or NO_CLUSTER, decode_entries(data), horizon)
-            for kind, number, data, horizon, *_ in rows
-        ],
-        frozenset(run.series.clusters.filter(made_by_hand=True).values_list("number", flat=True)),
+class LogHead(NamedTuple):
+    """A correction that holds, without its entries."""
+
+    key: UUID
+    revision: int
+    run: UUID | None
+    summary: str
+    kind: str
+    cluster: int | None
+    horizon: int
+
+    @property
+    def is_description(self) -> bool:
+        return self.kind == Correction.Kind.DESCRIBE
+
+
+def log_heads(run: Run) -> list[LogHead]:
+    fields = ("pk", "revision", "run", "summary", "kind", "cluster__number", "horizon")
+    return [*map(LogHead._make, binary_rows(Correction.of(run).filter(undone_at=None).values_list(*fields)))]
+
+
+def read_statements(run: Run, heads: Sequence[LogHead], start: int = 0) -> Log:
+    """A log with no sightings, in which the statements before `start` have no entries."""
+    wanted = Correction.of(run).filter(
+        is_any_of("revision", np.array([each.revision for each in heads[start:]], int))
     )
-    return log, [row[-2:] for row in rows]
+    entries = {key: decode_entries(data) for key, data in binary_rows(wanted.values_list("pk", "entries"))}
+    none = np.empty(0, ENTRY)
+    statements = [
+        Statement(each.kind, each.cluster or NO_CLUSTER, entries.get(each.key, none), each.horizon)
+        for each in heads
+    ]
+    made_by_hand = run.series.clusters.filter(made_by_hand=True).values_list("number", flat=True)
+    return Log([], statements, frozenset(made_by_hand))
+
+
+def read_log(run: Run, heads: Sequence[LogHead]) -> Log:
+    sightings = run.series.sightings.filter(first_number=run.first_number).order_by("pk")
+    rows = binary_rows(sightings.values_list("rank", "entries"))
+    return read_statements(run, heads)._replace(
+        sightings=[Sighting(rank, decode_entries(data)) for rank, data in rows]
+    )
 
 
 def copy_log(source: Run, series: Series) -> None:

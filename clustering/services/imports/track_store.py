@@ -16,7 +16,7 @@ from clustering.models import Dataset, Job, Membership, RawPositions, Run, Serie
 from clustering.models.insights import invalidate
 from clustering.models.jobs import State
 from clustering.models.tracks import Cutting, TrackQuerySet
-from clustering.services.cluster_statistics import refresh_cluster_statistics
+from clustering.services.cluster_statistics import refresh_after_loss
 from clustering.services.stored_features import forget_tracks
 from clustering.storage.bulk_rows import copy_rows
 from clustering.storage.extents import stored_extents
@@ -176,9 +176,9 @@ def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> None:
     tracks.only("pk").delete()
     # A filtered run may have some as anchors.
     for run in runs.filter(Q(pk__in=losing) | ~Q(series__track_filter={})) if len(keys) else ():
-        stored = forget_tracks(run, keys, extents)
+        forget_tracks(run, keys, extents)
         if run.pk in losing:
-            refresh_cluster_statistics(run, stored)
+            refresh_after_loss(run)
             invalidate(run.insights.all())
     # What an unfinished run saved for its retry was computed from them too.
     saved = Stage.objects.filter(job__dataset=dataset_id).exclude(output="")

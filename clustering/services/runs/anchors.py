@@ -7,9 +7,9 @@ from clustering.engine.archive import Arrays
 from clustering.engine.model import Model
 from clustering.engine.statements.showing import choose_anchors
 from clustering.models import Run, Track
-from clustering.services.corrections.stored_log import read_log
+from clustering.services.corrections.stored_log import log_heads, read_log
 from clustering.services.stored_features import extents_by_key
-from clustering.storage.bulk_rows import columns_of
+from clustering.storage.bulk_rows import keys_of
 from clustering.tracks.arrays import Array
 
 
@@ -17,11 +17,11 @@ def anchors_of(run: Run, track_ids: Array, extents: Array, model: Model) -> Arra
     """The `anchor_` arrays of a new run's features file."""
     if (template := run.template()) is None:
         return {}
-    [current] = columns_of(run.series.widest().tracks(), "pk")
-    if not len(others := np.setdiff1d(np.array(current, int), track_ids)):
+    current = keys_of(run.series.widest().tracks())
+    if not len(others := np.sort(current[~np.isin(current, track_ids)])):
         return {}
     outside = extents_by_key(others)
-    if not len(chosen := choose_anchors(extents, outside, read_log(template)[0])):
+    if not len(chosen := choose_anchors(extents, outside, read_log(template, log_heads(template)))):
         return {}
     placed = pipeline.place(Track.objects.in_order(others[chosen].tolist()), model)
     return {

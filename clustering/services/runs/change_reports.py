@@ -6,12 +6,12 @@ import numpy as np
 from django.utils import timezone
 
 from clustering.engine.analysis.changes import NOWHERE, changes_between
-from clustering.engine.archive import Arrays
 from clustering.engine.traffic.rates import unusual_rates
 from clustering.models import ChangeReport, Run
 from clustering.services.runs.lineage import Lineage
-from clustering.storage.bulk_rows import columns_of
-from clustering.tracks.arrays import rows_of
+from clustering.services.snapshots import Snapshot
+from clustering.storage.bulk_rows import keys_of
+from clustering.tracks.arrays import Array
 
 
 class Earlier(NamedTuple):
@@ -22,25 +22,20 @@ class Earlier(NamedTuple):
     unapplied: set[str]
 
     @classmethod
-    def of(cls, run: Run, before: Arrays, after: Arrays) -> Self:
-        """`before` are its features, and `after` the later result's."""
+    def of(cls, run: Run, extents: Array) -> Self:
+        """The `extents` are those of the later result's snapshot."""
         sizes = {each.cluster.number: each.members for each in run.shown_clusters()}
-        return cls(Lineage(run, before, after["extents"]), sizes, {each["id"] for each in run.unapplied})
+        return cls(Lineage(run, extents), sizes, {each["id"] for each in run.unapplied})
 
 
-def report_changes(run: Run, title: str, earlier: Earlier | None, stored: Arrays) -> ChangeReport:
+def report_changes(run: Run, title: str, earlier: Earlier | None, members: Snapshot) -> ChangeReport:
     report = ChangeReport(series=run.series, run=run, title=title, is_first=earlier is None)
     report.count_tracks(run)
     if earlier:
-        lineage, track_ids = earlier.lineage, stored["track_ids"]
-        tracks, numbers = np.array(
-            columns_of(run.memberships.filter(outlier=False), "track", "cluster__number"), int
-        )
-        now = np.full(len(track_ids), NOWHERE)
-        now[rows_of(tracks, track_ids)] = numbers
+        lineage, now = earlier.lineage, np.where(members.outliers, NOWHERE, members.clusters)
         # Tracks that have left a moving window still show what is usual.
         gone, their_clusters = lineage.gone
-        starts = np.r_[stored["extents"]["start"], gone["start"]]
+        starts = np.r_[members.starts, gone["start"]]
         # One track with a wrong clock would otherwise be later than all the new ones for good.
         starts[starts > timezone.now().timestamp()] = np.nan
         rates = unusual_rates(
@@ -56,10 +51,12 @@ def report_changes(run: Run, title: str, earlier: Earlier | None, stored: Arrays
             int(in_clusters.sum()),
             int((in_clusters & (moves[0] == moves[1])).sum()),
         )
-        undecided = run.memberships.filter(outlier=True, reviewed=False).order_by("-outlier_score", "track")
-        new = set(track_ids[lineage.is_new].tolist())
-        report.new_outliers = [track for track in undecided.values_list("track", flat=True) if track in new]
-        report.new_events = sum(track in new for track in run.events.values_list("track", flat=True))
+        undecided = members.take(lineage.is_new & members.outliers & ~members.reviewed)
+        oddest_first = np.lexsort([undecided.track_ids, -undecided.outlier_scores])
+        report.new_outliers = undecided.track_ids[oddest_first].tolist()
+        report.new_events = int(
+            np.isin(keys_of(run.events.all(), "track"), members.track_ids[lineage.is_new]).sum()
+        )
         report.not_carried = [
             {"what": each["what"], "why": each["why"]}
             for each in run.unapplied

@@ -22,9 +22,10 @@ from clustering.services.runs.cutting import cut_tracks
 from clustering.services.runs.detecting import detect_events
 from clustering.services.runs.lineage import Lineage
 from clustering.services.runs.publishing import publish, publish_placed
-from clustering.services.stored_features import extents_by_key, features_of, keep_rows
+from clustering.services.snapshots import snapshot_of
+from clustering.services.stored_features import StoredRows, extents_by_key, features_of, keep_rows
 from clustering.services.stored_models import model_of
-from clustering.storage.bulk_rows import binary_rows, columns_of, is_any_of
+from clustering.storage.bulk_rows import binary_rows, is_any_of
 from clustering.tracks.arrays import Array
 
 
@@ -33,7 +34,7 @@ def cluster_dataset(context: JobContext) -> None:
     with context.stage("load") as progress:
         _require_awaited_imports(context.job)
         cut_tracks(run.series, progress)
-        tracks = StoredTracks(context.job, run.series.tracks())
+        tracks = StoredTracks.of(context.job, run.series.tracks())
         if run.series.filter.cuts and not len(tracks):
             raise InputError(
                 f"No track has a stretch {run.series.filter}. A height needs tracks with altitudes."
@@ -49,9 +50,7 @@ def cluster_dataset(context: JobContext) -> None:
     result = pipeline.cluster(tracks, run.engine_settings, context.resumable(digest), prior)
     with context.stage("events") as progress:
         every, has_routes = np.arange(len(track_ids)), bool(result.route_rules)
-        events = (
-            detect_events(track_ids, result.matches, result.order, every, progress) if has_routes else None
-        )
+        events = detect_events(tracks, result.matches, result.order, every, progress) if has_routes else None
     _store(context, run, track_ids, extents, result, events)
 
 
@@ -73,7 +72,7 @@ def _prior(run: Run, extents: Array) -> Array | None:
     ):
         return None
     is_alike = bool(earlier.route_rules) == recipe_for(run.engine_settings).finds_routes
-    return Lineage(earlier, features_of(earlier), extents).prior if is_alike else None
+    return Lineage(earlier, extents).prior() if is_alike else None
 
 
 def _store(
@@ -102,8 +101,7 @@ def regroup_run(context: JobContext) -> None:
     run.save(update_fields=["uploads"])
     stored = features_of(run.source)
     # Tracks that were deleted since are left out.
-    [members] = columns_of(run.source.memberships.all(), "track")
-    stored = keep_rows(stored, np.isin(stored["track_ids"], members))
+    stored = keep_rows(stored, np.isin(stored["track_ids"], snapshot_of(run.source).track_ids))
     track_ids = stored["track_ids"]
 
     with context.stage("kmeans") as progress:
@@ -116,12 +114,10 @@ def place_tracks(context: JobContext) -> None:
     run = Run.objects.get(jobs=context.job)
     with context.stage("place") as progress:
         cut_tracks(run.series, ignore_progress)
-        tracks = StoredTracks(context.job, run.unplaced_tracks())
+        tracks = StoredTracks.of(context.job, run.unplaced_tracks())
         placed = pipeline.place(tracks, model_of(run), progress) if len(tracks) else None
     with context.stage("events") as progress:
-        events = (
-            _events_of_placed(run, tracks.keys, placed.matches, progress) if placed and run.has_events else []
-        )
+        events = _events_of_placed(run, tracks, placed.matches, progress) if placed and run.has_events else []
     context.finish(
         "store",
         lambda: (
@@ -132,9 +128,10 @@ def place_tracks(context: JobContext) -> None:
     )
 
 
-def _events_of_placed(run: Run, track_ids: Array, matches: Array, progress: Progress) -> list[Event]:
+def _events_of_placed(run: Run, tracks: StoredTracks, matches: Array, progress: Progress) -> list[Event]:
     """They are judged against the tracks that the run has already."""
-    stored = features_of(run)
-    judged = len(stored["order"]) + np.arange(len(track_ids))
-    together = np.r_[stored["track_ids"], track_ids], np.concatenate([stored["matches"], matches])
-    return detect_events(*together, np.r_[stored["order"], judged], judged, progress)
+    rows, order = (stored := StoredRows(run)).current()
+    judged = len(order) + np.arange(len(tracks))
+    keys, known = (stored.column(name)[rows] for name in ("track_ids", "matches"))
+    together = StoredTracks(tracks.job, np.r_[keys, tracks.keys])
+    return detect_events(together, np.concatenate([known, matches]), np.r_[order, judged], judged, progress)

@@ -8,6 +8,7 @@ from clustering.engine.naming import places
 from clustering.engine.naming.names import NAMING_TRACKS, name_clusters
 from clustering.jobs.locks import lock_until_commit
 from clustering.models import Cluster, Place, Run, RunCluster, Track
+from clustering.services.snapshots import snapshot_of
 from clustering.services.traffic.figures import samples_of
 from clustering.storage.bulk_rows import binary_rows, update_rows
 from clustering.tracks.arrays import Tracks
@@ -43,7 +44,7 @@ def name_new_clusters(run: Run, *, again: bool = False) -> None:
 
 
 def _samples(run: Run, clusters: Sequence[RunCluster]) -> Iterator[Tracks]:
-    samples = samples_of(run, clusters, NAMING_TRACKS)
+    samples = samples_of(snapshot_of(run), clusters, NAMING_TRACKS)
     for start in range(0, len(samples), CLUSTERS_AT_ONCE):
         keys = [*chain(*(block := samples[start : start + CLUSTERS_AT_ONCE]))]
         attributes = dict(binary_rows(Track.objects.filter(pk__in=keys).values_list("pk", "attributes")))

@@ -18,13 +18,15 @@ from clustering.jobs.context import JobStoppedError
 from clustering.jobs.notices import notify_of_change
 from clustering.models import Job, Run, Series, Track
 from clustering.models.insights import invalidate
-from clustering.services.corrections.applying import Newcomers, apply_log
+from clustering.services.cluster_statistics import refresh_days
+from clustering.services.corrections.applying import apply_log
 from clustering.services.corrections.stored_log import copy_log
 from clustering.services.runs.change_reports import Earlier, report_changes
 from clustering.services.runs.colouring import colour_new_clusters
 from clustering.services.runs.naming import name_new_clusters
+from clustering.services.snapshots import newcomers, snapshot_of
 from clustering.services.stored_events import add_events, copy_events
-from clustering.services.stored_features import extents_by_key, features_of, with_blocks
+from clustering.services.stored_features import StoredRows, extents_by_key, features_of, replace_features
 from clustering.services.traffic.figures import figures_of
 from clustering.storage.bulk_rows import is_any_of
 from clustering.storage.files import save_arrays
@@ -50,7 +52,8 @@ def publish(
     save_arrays(run.features_file, "features", stored)
     representatives = dict(enumerate(track_ids[result.representatives].tolist()))
     first_new = series.next_number()
-    apply_log(run, stored, Newcomers(track_ids, result, representatives))
+    arrivals = newcomers(track_ids, tracks["extents"], result, 0, placed=False).in_sample_order()
+    refresh_days(run, members := apply_log(run, arrivals, representatives))
     colour_new_clusters(run, first_new)
     name_new_clusters(run)
     figures_of(run, run.shown_clusters())
@@ -76,8 +79,8 @@ def publish(
     if series.current_run is None or series.current_run.created_at < run.created_at:
         series.current_run = run
         series.save(update_fields=["current_run"])
-    earlier = Earlier.of(predecessor, features_of(predecessor), stored) if predecessor else None
-    report = report_changes(run, run.name, earlier, stored)
+    earlier = Earlier.of(predecessor, members.extents) if predecessor else None
+    report = report_changes(run, run.name, earlier, members)
     notify_of_change(job, report.summary)
     counts = counted(len(track_ids), "track")
     if not report.sizes:
@@ -96,23 +99,34 @@ def publish_placed(job: Job, track_ids: Array, placed: Assignment, events: Seque
         Coalesce("whole", "pk", output_field=BigIntegerField()), flat=True
     )
     older = list(Track.objects.filter(successors__in=list(wholes)).values_list("pk", flat=True))
-    replaced = Track.objects.filter(
-        Q(pk__in=older) | Q(whole__in=older) | Q(whole__successors__isnull=False), memberships__run=run
+    outdated = Track.objects.filter(
+        dataset=run.series.dataset_id, retired_at__isnull=False, memberships__run=run
     )
+    replaced = outdated.filter(Q(pk__in=older) | Q(whole__in=older) | Q(whole__successors__isnull=False))
     block = {"track_ids": track_ids, "features": placed.features, "matches": placed.matches}
     block |= {
         "extents": extents_by_key(track_ids),
         "replaced": np.array(replaced.values_list("pk", flat=True), int),
     }
-    stored = with_blocks(before := features_of(run), [block])
-    earlier = Earlier.of(run, before, stored)
+    before, added = (
+        snapshot_of(run),
+        newcomers(track_ids, block["extents"], placed, len(StoredRows(run)), placed=True),
+    )
+    members = before.without(is_replaced := before.has(block["replaced"])).joined(added).in_sample_order()
+    earlier = Earlier.of(run, members.extents)
     run.memberships.filter(is_any_of("track_id", block["replaced"])).delete()
     run.events.filter(is_any_of("track_id", block["replaced"])).delete()
     run.placed_features.create(arrays=to_bytes(block))
-    apply_log(run, stored, Newcomers(track_ids, placed, {}))
+    if StoredRows(run).has_too_many_blocks:
+        replace_features(run, features_of(run))
+        members = members._replace(stored_rows=StoredRows(run).rows_of(members.track_ids))
+    refresh_days(
+        run, members := apply_log(run, members, {}, np.unique(before.clusters[is_replaced]).tolist())
+    )
+    figures_of(run, run.shown_clusters())
     add_events(run, events)
     invalidate(run.insights.all())
-    notify_of_change(job, report_changes(run, f"Placing into {run}", earlier, stored).summary)
+    notify_of_change(job, report_changes(run, f"Placing into {run}", earlier, members).summary)
     return (
         f"Placed {counted(len(track_ids), 'track')}, with {counted(int(placed.outliers.sum()), 'outlier')}."
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from django.contrib.gis.db.models.functions import AsWKB
-from django.db.models import Case, Count, F, IntegerField, Max, Min, Q, QuerySet, When
+from django.db.models import Case, F, IntegerField, QuerySet, When
 
 from clustering.engine.traffic.coverage import Coverage
 from clustering.engine.traffic.crossings import Gate
@@ -14,9 +14,11 @@ from clustering.engine.traffic.periods import Comparison, Period, compare_period
 from clustering.models import Membership, Run, Track
 from clustering.models.filters import TrackFilter
 from clustering.models.line_queries import passing_near
+from clustering.services.passing import passing
+from clustering.services.snapshots import snapshot_of
 from clustering.storage.bulk_rows import binary_rows, columns_of
 from clustering.storage.extents import seconds_of
-from clustering.tracks.arrays import Array
+from clustering.tracks.arrays import Array, as_datetime
 from clustering.tracks.lines import full_lines, tolerances
 
 # A cluster's number, or 0 for an outlier.
@@ -52,25 +54,27 @@ def count_crossings(members: QuerySet[Membership], gate: Gate) -> Crossings:
 
 def trips_between(run: Run) -> Counter[tuple[str, str]]:
     """By origin and destination. A merge or a split leaves a trip its own ends, and a move gives it its new route's."""
-    ends = {each.pk: (each.origin, each.destination) for each in run.series.clusters.exclude(origin="")}
-    groups = run.memberships.filter(outlier=False).values_list("machine_cluster", "cluster", "reviewed")
+    named = run.series.clusters.exclude(origin="").values_list("number", "origin", "destination")
+    ends, members = {number: (origin, destination) for number, origin, destination in named}, snapshot_of(run)
+    numbers = np.where(
+        members.reviewed & np.isin(members.clusters, [*ends]), members.clusters, members.machine
+    )
     pairs = Counter[tuple[str, str]]()
-    for found, given, is_reviewed, count in groups.annotate(Count("pk")):
-        if pair := ends.get(given if is_reviewed and given in ends else found):
-            pairs[pair] += count
+    for number, count in enumerate(np.bincount(numbers[~members.outliers]).tolist()):
+        if count and number in ends:
+            pairs[ends[number]] += count
     return pairs
 
 
 def compare_in(run: Run, first: Period, second: Period, shown: TrackFilter) -> Comparison:
     """Of the tracks that pass the filter `shown`. All the dataset's tracks say when its feed was on."""
-    dataset, started = run.series.dataset, seconds_of("track__started_at")
-    starts, numbers = columns_of(
-        run.memberships.filter(shown.condition(dataset.pk, "track__")), started, _NUMBER
-    )
-    span = run.memberships.aggregate(first=Min("track__started_at"), last=Max("track__started_at"))
-    during = Q(started_at__range=(span["first"], span["last"])) if span["first"] else Q(pk=None)
-    [others] = columns_of(dataset.tracks.current().filter(during, shown.period()), seconds_of("started_at"))
-    coverage = Coverage.of(np.array(starts + others, float))
+    dataset, members = run.series.dataset, snapshot_of(run)
+    starts = members.starts[passing(run, members, TrackFilter(since=shown.since, until=shown.until))]
+    if run.series.track_filter and not np.isnan(members.starts).all():
+        span = [as_datetime(each(members.starts)) for each in (np.nanmin, np.nanmax)]
+        others = dataset.tracks.current().filter(shown.period(), started_at__range=span)
+        starts = np.r_[starts, columns_of(others, (seconds_of("started_at"), "float8"))[0]]
+    passes = passing(run, members, shown)
     return compare_periods(
-        np.array(starts, float), np.array(numbers, int), first, second, dataset.zone, coverage
+        members.starts[passes], members.counted[passes], first, second, dataset.zone, Coverage.of(starts)
     )

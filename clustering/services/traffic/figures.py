@@ -1,36 +1,39 @@
 """Each cluster's figures. They are kept with it until its tracks change, and worked out when next asked for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import shapely
 from django.contrib.gis.db.models.functions import AsWKB
-from django.contrib.postgres.aggregates import ArrayAgg
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef
 
 from clustering.engine.traffic.cluster_figures import CORRIDOR_TRACKS, Figures
 from clustering.engine.traffic.corridors import Corridor
 from clustering.engine.traffic.coverage import covered_days
 from clustering.formats.writers.result_rows import SummaryRow
 from clustering.models import Run, RunCluster, Track
-from clustering.services.stored_features import features_of
+from clustering.services.snapshots import Snapshot, snapshot_of
 from clustering.storage.bulk_rows import binary_rows, is_any_of
-from clustering.storage.extents import seconds_of
 from clustering.tracks.arrays import Array
 
 
-def samples_of(run: Run, clusters: Sequence[RunCluster], size: int) -> list[list[int]]:
+def samples_of(members: Snapshot, clusters: Sequence[RunCluster], size: int) -> list[list[int]]:
     """The keys of a stable random sample of each cluster's tracks, the representative first."""
-    members = run.memberships.filter(cluster=OuterRef("cluster"), outlier=False).order_by("sample_key")
-    found = run.found.filter(pk__in=[each.pk for each in clusters]).annotate(
-        keys=ArraySubquery(members.values("track")[:size])
-    )
-    keys = dict(found.values_list("pk", "keys"))
     return [
-        [*dict.fromkeys(filter(None, [each.representative_id, *keys[each.pk]]))][:size] for each in clusters
+        _sample(each, members.track_ids[rows], size)
+        for each, rows in zip(clusters, _rows(members, clusters), strict=True)
     ]
+
+
+def _rows(members: Snapshot, clusters: Sequence[RunCluster]) -> list[Array]:
+    return [
+        rows[~members.outliers[rows]]
+        for rows in members.groups([each.cluster.number for each in clusters]).values()
+    ]
+
+
+def _sample(found: RunCluster, track_ids: Array, size: int) -> list[int]:
+    return [*dict.fromkeys(filter(None, [found.representative_id, *track_ids[:size].tolist()]))][:size]
 
 
 def lines_of(keys: Collection[int]) -> dict[int, Array]:
@@ -45,40 +48,47 @@ def lines_of(keys: Collection[int]) -> dict[int, Array]:
 
 def figures_of(run: Run, clusters: Sequence[RunCluster]) -> list[Figures]:
     """For some of the run's shown clusters."""
-    stored: dict[int, Any] = dict(
-        run.found.filter(pk__in=[each.pk for each in clusters]).values_list("pk", "figures")
-    )
-    if missing := [each for each in clusters if stored[each.pk] is None]:
-        for each, figures in zip(missing, _measured(run, missing), strict=True):
-            stored[each.pk] = figures.stored()
+    stored = {
+        key: figures or {}
+        for key, figures in run.found.filter(pk__in=[each.pk for each in clusters]).values_list(
+            "pk", "figures"
+        )
+    }
+    if stale := [each for each in clusters if stored[each.pk].get("as_of") != [each.revision, each.size]]:
+        for each, figures in zip(
+            stale, _measured(run, stale, [stored[each.pk] for each in stale]), strict=True
+        ):
+            stored[each.pk] = figures
             # Someone may have corrected the cluster meanwhile.
-            unchanged = run.found.filter(pk=each.pk, revision=each.revision, size=each.size)
-            unchanged.update(figures=stored[each.pk])
-    return [Figures.from_stored(stored[each.pk]) for each in clusters]
+            run.found.filter(pk=each.pk, revision=each.revision, size=each.size).update(figures=figures)
+    return [Figures.from_stored(stored[each.pk]["figures"]) for each in clusters]
 
 
-def _measured(run: Run, clusters: Sequence[RunCluster]) -> list[Figures]:
-    members = run.memberships.filter(cluster__in=[each.cluster_id for each in clusters], outlier=False)
-    seconds = seconds_of("track__ended_at") - seconds_of("track__started_at")
-    listed = members.values_list("cluster").annotate(
-        keys=ArrayAgg("track__object_key"), metres=ArrayAgg("track__length_m"), seconds=ArrayAgg(seconds)
+def _measured(
+    run: Run, clusters: Sequence[RunCluster], earlier: Sequence[dict[str, Any]]
+) -> Iterator[dict[str, Any]]:
+    """A corridor takes long to draw, so it is kept for as long as its sample stays the same."""
+    members, either = snapshot_of(run), run.engine_settings.either_direction
+    groups, size = _rows(members, clusters), CORRIDOR_TRACKS * (run.series.by == "route")
+    samples = [
+        _sample(each, members.track_ids[rows], size) for each, rows in zip(clusters, groups, strict=True)
+    ]
+    lines = lines_of(
+        [key for keys, old in zip(samples, earlier, strict=True) if keys != old.get("sample") for key in keys]
     )
-    values = {key: rest for key, *rest in binary_rows(listed)}
-    samples = (
-        samples_of(run, clusters, CORRIDOR_TRACKS) if run.series.by == "route" else [[] for _ in clusters]
-    )
-    lines, either = lines_of([key for keys in samples for key in keys]), run.engine_settings.either_direction
-    found = []
-    for each, keys in zip(clusters, samples, strict=True):
-        objects, metres, durations = values.get(each.cluster_id, ([], [0], []))
-        corridor = Corridor.of([lines[key] for key in keys], either) if keys else None
-        found.append(Figures.of(objects, np.array(metres), np.array(durations, float), corridor))
-    return found
+    for each, rows, keys, old in zip(clusters, groups, samples, earlier, strict=True):
+        if keys == old.get("sample"):
+            corridor = Figures.from_stored(old["figures"]).corridor
+        else:
+            corridor = Corridor.of([lines[key] for key in keys], either) if keys else None
+        extents, metres = members.extents[rows], members.lengths[rows] if len(rows) else np.zeros(1)
+        figures = Figures.of(extents["object"].tolist(), metres, extents["end"] - extents["start"], corridor)
+        yield {"as_of": [each.revision, each.size], "sample": keys, "figures": figures.stored()}
 
 
 def days_of(run: Run) -> float:
     """0 without times."""
-    return covered_days(features_of(run)["extents"]["start"]) if run.days is None else run.days
+    return covered_days(snapshot_of(run).starts) if run.days is None else run.days
 
 
 def summary_rows(run: Run, clusters: Sequence[RunCluster], figures: Sequence[Figures]) -> list[SummaryRow]:

@@ -79,7 +79,7 @@ def cards_of(run: Run, clusters: Sequence[RunCluster], passing: FilterCounts | N
 
 
 def passing_of(found: RunCluster, passing: FilterCounts | None) -> int:
-    return passing.by_cluster.get(found.cluster_id, 0) if passing else found.members
+    return passing.by_cluster.get(found.cluster.number, 0) if passing else found.members
 
 
 def cards_context(

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 from uuid import UUID
 
+import numpy as np
 from django.http import JsonResponse
 from pydantic import BaseModel, Field, ValidationError
 
@@ -14,14 +15,15 @@ from clustering.errors import InputError
 from clustering.models import Cluster, Correction, Run, Series
 from clustering.units import counted
 from clustering.views.base import SignedInRequest, change
-from clustering.views.review.page_state import PageState, finished_run
+from clustering.views.review.page_state import PageState, TrackKey, finished_run
+from clustering.views.review.selection import Selection
 
 
 class CorrectionFields(BaseModel):
     """The fields of the review's forms."""
 
     seen: int
-    tracks: list[int]
+    tracks: list[TrackKey]
     into: UUID | Literal["new"] | None = None
     verdict: Literal["outlier", "belongs"] | None = None
     cluster: UUID | None = None
@@ -97,13 +99,14 @@ def assign(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     """Acts on the ticked tracks, or on all that the address selects."""
     run = finished_run(request.user, run_id)
     edit = _fields(request, run.series)
-    page_state = PageState.parse(request.GET)
+    selection = Selection(run, PageState.parse(request.GET))
     if "all" in request.POST:
-        members = page_state.listed(run)
+        chosen = selection.listed
     else:
         # A ticked track may have left the list since, where nobody would see it change.
-        listed = page_state.selected(run) if page_state.is_narrowed else run.memberships
-        members = listed.filter(track__in=edit.tracks)
+        chosen = selection.members.has(np.array(edit.tracks, int))
+        chosen &= selection.selected if selection.state.is_narrowed else True
+    members = selection.memberships(selection.keys(chosen))
     if edit.verdict:
         return _done(judge_tracks(request.user, run, members, edit.verdict == "outlier", edit.seen))
     if edit.into is None:

@@ -28,6 +28,7 @@ from clustering.views.local_time import shown_dataset
 from clustering.views.map_traces import UNCLUSTERED, routes_response
 from clustering.views.review.changes import changed_members
 from clustering.views.review.page_state import OUTLIERS, PageState, finished_run
+from clustering.views.review.selection import Selection
 from clustering.views.review.traffic import comparison_of
 
 MOST_ROUTES = 2000
@@ -146,14 +147,19 @@ def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
             for each in shown
             if each.cluster.number == page_state.cluster and not page_state.is_selection
         ]
-        members = page_state.listed(run).order_by("sample_key")
+        selection = Selection(run, page_state)
+        keys, central = (
+            selection.keys(selection.listed, MOST_POINTS),
+            np.array([*representatives.values()], int),
+        )
         if page_state.object is not None:
-            events = run.events.filter(track__in=members.values("track")).matching(None, None)
-        selected = list(members.values_list("track", flat=True)[:MOST_POINTS])
+            events = run.events.filter(track__in=keys.tolist()).matching(None, None)
+            central = central[:0]
+        selected = keys.tolist()
         groups = {
-            "routes": run.memberships.filter(track__in=selected[:MOST_HIGHLIGHTED]),
-            "representative": members.filter(
-                track__in=representatives.values() if page_state.object is None else []
+            "routes": selection.memberships(keys[:MOST_HIGHLIGHTED]),
+            "representative": selection.memberships(
+                selection.keys(selection.listed & selection.members.has(central))
             ),
         }
     lines = {role: _lines(members) for role, members in groups.items()}
@@ -207,9 +213,9 @@ def plot(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     insight = ask(run)
     if not (layout := insight.arrays):
         return JsonResponse({"state": "failed" if insight.failed else "waiting"})
-    members = page_state.filtered(run)
-    fields = ("track", "track__object_id", "cluster", "outlier")
-    rows = binary_rows(members.order_by("sample_key").values_list(*fields)[:MOST_POINTS])
+    selection = Selection(run, page_state)
+    members = selection.memberships(selection.keys(selection.filtered, MOST_POINTS)).order_by("sample_key")
+    rows = binary_rows(members.values_list("track", "track__object_id", "cluster", "outlier"))
     places = layout["places"][rows_of([row[0] for row in rows], layout["track_ids"])].astype(float).round(3)
     styles = styles_of(run)
     points = [
@@ -219,7 +225,13 @@ def plot(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     bounds = np.r_[layout["places"].min(axis=0, initial=0), layout["places"].max(axis=0, initial=0)].tolist()
     groups = {style["key"]: style for style in styles.values()}
     return JsonResponse(
-        {"state": "ready", "points": points, "groups": groups, "bounds": bounds, "total": members.count()}
+        {
+            "state": "ready",
+            "points": points,
+            "groups": groups,
+            "bounds": bounds,
+            "total": int(selection.filtered.sum()),
+        }
     )
 
 

@@ -1,15 +1,11 @@
-"""The review page's state, parsed from its URL, and the tracks of a run that it selects."""
+"""The review page's state, parsed from its URL."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-import shapely
 from django.core.exceptions import BadRequest
-from django.db.models import F, Func, Q, QuerySet, TextField, Value
-from django.db.models.functions import Cast
-from django.db.models.lookups import IContains
+from django.db.models import Q, QuerySet
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -20,7 +16,6 @@ from clustering.engine.traffic.periods import Period
 from clustering.models import Membership, Run, User
 from clustering.models.events import EventQuerySet
 from clustering.models.filters import Coordinate, TrackFilter
-from clustering.models.line_queries import drawn_across
 from clustering.tracks.scope import Text
 
 OUTLIERS = 0
@@ -131,12 +126,6 @@ class PageState(BaseModel):
     def hides(self, number: int) -> bool:
         return number not in self.only if self.only else number in self.hide
 
-    def unhidden(self, run: Run) -> Q:
-        numbers = self.only or self.hide
-        named = Q(outlier=False, cluster__in=run.series.clusters.filter(number__in=numbers))
-        named |= Q(outlier=True) if OUTLIERS in numbers else Q()
-        return (named if self.only else ~named) if numbers else Q()
-
     @property
     def named_periods(self) -> list[tuple[str, Period]]:
         return list(zip(PERIODS, self.periods, strict=True))
@@ -153,36 +142,6 @@ class PageState(BaseModel):
     def events(self, run: Run) -> EventQuerySet:
         return run.events.filter(self.passes(run)).matching(self.kind, self.verdict)
 
-    def selected(self, run: Run) -> QuerySet[Membership]:
-        """The tracks of the opened object, place, lasso or cluster. A lasso catches nothing that is hidden."""
-        members = self.filtered(run)
-        if self.object is not None:
-            return members.filter(track__dataset=run.series.dataset_id, track__object_key=self.object)
-        if self.place:
-            routes = run.series.clusters.filter(Q(origin_place=self.place) | Q(destination_place=self.place))
-            return members.filter(cluster__in=list(routes.values_list("pk", flat=True)), outlier=False)
-        if self.lasso:
-            members = members.filter(drawn_across(self.lasso, "track__line"))
-        elif self.region and (caught := _in_region(run, self.region)):
-            members = members.filter(track__in=caught)
-        elif self.region or self.cluster is None:
-            # Unlike `none()`, this has SQL for other queries to build on.
-            return members.filter(cluster=None)
-        elif self.cluster == OUTLIERS:
-            return members.filter(outlier=True)
-        else:
-            return members.filter(
-                cluster=run.series.clusters.filter(number=self.cluster).first(), outlier=False
-            )
-        return members.filter(self.unhidden(run))
-
-    def listed(self, run: Run) -> QuerySet[Membership]:
-        return self.selected(run).filter(self.search())
-
-    def search(self) -> Q:
-        """Memberships whose track's id or attributes have the text that was searched for."""
-        return mentioning(self.q, "track__") if self.q else Q()
-
     def queue(self, run: Run) -> QuerySet[Membership]:
         return run.doubts().filter(self.passes(run))
 
@@ -198,23 +157,9 @@ class PageState(BaseModel):
         return None
 
 
-def mentioning(text: str, path: str = "") -> Q:
-    """Tracks that have the text in their id or attributes, from a model that reaches them by `path`."""
-    values = Func(F(f"{path}attributes"), Value("$.*"), function="jsonb_path_query_array")
-    return Q((f"{path}object_id__icontains", text)) | Q(IContains(Cast(values, TextField()), text))
-
-
 def finished_run(user: User, key: UUID) -> Run:
     """Also sets the zone for the rest of the request."""
     runs = Run.visible_to(user).exclude(published_at=None)
     run = get_object_or_404(runs.select_related("series__dataset__project"), pk=key)
     timezone.activate(run.series.dataset.zone)
     return run
-
-
-def _in_region(run: Run, ring: Sequence[tuple[float, float]]) -> list[int]:
-    insight = run.insights.filter(track=None).first()
-    if not (layout := insight.arrays if insight else {}):
-        return []
-    inside = shapely.contains_xy(shapely.Polygon(ring), layout["places"])
-    return list(layout["track_ids"][inside].tolist())

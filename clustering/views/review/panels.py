@@ -5,7 +5,6 @@ from typing import Any
 from uuid import UUID
 
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.gzip import gzip_page
@@ -29,16 +28,12 @@ from clustering.views.review.page_state import OUTLIERS, PageState, finished_run
 from clustering.views.review.profiles import profile_context
 from clustering.views.review.queue import queue_context
 from clustering.views.review.search import object_context, place_context
-from clustering.views.review.selection_summary import summarise_selection
+from clustering.views.review.selection import Selection
+from clustering.views.review.track_lists import track_page, with_tracks
 from clustering.views.review.traffic import TABS, traffic_context
 
 PAGE_SIZE = 20
-SORTS = {
-    "object": ("Object", "track__object_id"),
-    "start": ("Start", "track__started_at"),
-    "length": ("Length", "track__length_m"),
-    "firmness": ("Firmness", "firmness"),
-}
+SORTS = {"object": "Object", "start": "Start", "length": "Length", "firmness": "Firmness"}
 
 
 @gzip_page
@@ -79,34 +74,27 @@ def panel(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     return render(request, f"review/{name}.html", context | more)
 
 
-def _with_tracks(members: QuerySet[Membership]) -> QuerySet[Membership]:
-    return members.select_related("track", "cluster").defer("track__line", "track__samples")
-
-
 def _group_context(run: Run, page_state: PageState, summary: RunCluster | None) -> dict[str, Any]:
-    descending, column = "-" * page_state.sort.startswith("-"), page_state.sort.lstrip("-")
-    number = max(page_state.page, 1)
-    found = summarise_selection(
-        page_state.selected(run), page_state.search(), descending + SORTS[column][1], number, PAGE_SIZE
-    )
-    members = _with_tracks(run.memberships.all()).in_bulk(found.page)
+    descending, column = page_state.sort.startswith("-"), page_state.sort.lstrip("-")
+    selection = Selection(run, page_state)
+    page, members = track_page(selection, page_state.sort, PAGE_SIZE)
     columns = [
         {
             "title": title,
             "next": f"-{name}" if page_state.sort == name else name,
             "order": name == column and ("descending" if descending else "ascending"),
         }
-        for name, (title, _) in SORTS.items()
+        for name, title in SORTS.items()
     ]
     figures = figures_of(run, [summary]) if summary else []
     ends = [summary.cluster.origin_place, summary.cluster.destination_place] if summary else []
-    return profile_context(run, found.sample, found.starts, figures[0].corridor if figures else None) | {
+    return profile_context(selection, figures[0].corridor if figures else None) | {
         "summary": summary,
         "figures": summary and summary_rows(run, [summary], figures)[0],
         "places": list(dict.fromkeys(filter(None, ends))),
-        "size": found.size,
-        "page": Paginator(range(found.listed), PAGE_SIZE).get_page(number),
-        "members": [members[key] for key in found.page],
+        "size": int(selection.selected.sum()),
+        "page": page,
+        "members": members,
         "columns": columns,
         "most_parts": MOST_PARTS,
     }
@@ -126,7 +114,7 @@ def _track_context(run: Run, page_state: PageState) -> dict[str, Any]:
     opened = page_state.opened(run)
     context = queue_context(run, page_state, opened) if page_state.track is None else {}
     if opened:
-        member = _with_tracks(run.memberships.all()).get(pk=opened.pk)
+        member = with_tracks(run.memberships.all()).get(pk=opened.pk)
         events, why = list(run.events.filter(track=member.track_id)), _explanation(run, member)
         stretches = [each.stretch.array for each in events if each.verdict != Verdict.DISMISSED]
         context |= {
@@ -145,7 +133,7 @@ def _explanation(run: Run, member: Membership) -> dict[str, Any]:
     if not (found := insight.arrays):
         return {"state": "failed" if insight.failed else "waiting"}
     keys = found["similar"].tolist()
-    similar = {each.track_id: each for each in _with_tracks(run.memberships.filter(track__in=keys))}
+    similar = {each.track_id: each for each in with_tracks(run.memberships.filter(track__in=keys))}
     pulls = sorted(zip(found["pulls"].tolist(), found["sets"].tolist(), strict=True), reverse=True)
     return {
         "state": "ready",

@@ -9,12 +9,15 @@ from django.utils.timezone import get_current_timezone_name
 
 from clustering.engine.naming.descriptions import step_speeds
 from clustering.engine.traffic.corridors import Corridor, evenly_spaced, facing, passings
-from clustering.models import Run, Track
+from clustering.models import Track
+from clustering.storage.bulk_rows import binary_rows, is_any_of
 from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.geodesy import step_lengths
+from clustering.tracks.wall_clock import on_the_wall
 from clustering.views.charts import band_chart, bar_chart
+from clustering.views.review.selection import Selection
 
-PROFILED_TRACKS = 100
+PROFILED_TRACKS, COUNTED_TRACKS = 100, 2000
 MOST_BARS = 60
 SHOWN_VALUES = 6
 
@@ -63,12 +66,11 @@ def value_counts(attributes: Iterable[Mapping[str, str]]) -> dict[str, Counter[s
     return dict(sorted(counts.items()))
 
 
-def profile_context(
-    run: Run, keys: list[int], starts: list[list[int]], corridor: Corridor | None
-) -> dict[str, Any]:
-    """From a selection summary's `sample` and `starts`."""
-    if not keys:
+def profile_context(selection: Selection, corridor: Corridor | None) -> dict[str, Any]:
+    if not (keys := selection.keys(selection.selected, COUNTED_TRACKS).tolist()):
         return {}
+    run, starts = selection.run, selection.members.starts[selection.selected]
+    starts = on_the_wall(starts[~np.isnan(starts)], run.series.dataset.zone)
     tracks, units = Track.objects.in_order(keys[:PROFILED_TRACKS]), run.series.dataset.shown_units
     profiles = _profiles(tracks, corridor, run.engine_settings.either_direction)
     bands = {
@@ -83,7 +85,12 @@ def profile_context(
         } | bands
         length = step_lengths(*corridor.centre.T[::-1]).sum()
         distances = [units.distance(length / 2), units.distance(length)]
-    attributes = list(Track.objects.filter(pk__in=keys).values_list("attributes", flat=True))
+    attributes = [
+        each
+        for (each,) in binary_rows(
+            Track.objects.filter(is_any_of("id", np.array(keys))).values_list("attributes")
+        )
+    ]
     breakdown = [
         (name, counts.most_common(SHOWN_VALUES), max(len(counts) - SHOWN_VALUES, 0))
         # Those with few values say most about a group.
@@ -93,14 +100,14 @@ def profile_context(
         "bands": {title: band for title, band in bands.items() if band},
         "distances": distances,
         "profiled": len(tracks),
-        "counts": _counts(starts) if starts else {},
+        "counts": _counts(starts) if len(starts) else {},
         "breakdown": breakdown,
         "counted": len(attributes),
     }
 
 
-def _counts(starts: list[list[int]]) -> dict[str, Any]:
-    numbers, tracks = np.array(starts).T
+def _counts(starts: Array) -> dict[str, Any]:
+    numbers, tracks = np.unique(np.floor(starts / 3600).astype(np.int32), return_counts=True)
     hours = numbers.astype("datetime64[h]")
     for code, unit in (("h", "hour"), ("D", "day"), ("M", "month"), ("Y", "year")):  # noqa: B007
         periods = hours.astype(f"datetime64[{code}]")

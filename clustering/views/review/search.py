@@ -11,10 +11,12 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from clustering.models import Place, Run, Track
+from clustering.models.tracks import mentioning
 from clustering.views.base import SignedInRequest
 from clustering.views.review.cards import cards_of, matches, passing_of
 from clustering.views.review.filter_counts import count_passing
-from clustering.views.review.page_state import PageState, finished_run, mentioning
+from clustering.views.review.page_state import PageState, finished_run
+from clustering.views.review.track_lists import with_tracks
 
 MOST_HITS = 6
 TRIPS_A_PAGE = 25
@@ -59,9 +61,11 @@ def _objects(run: Run, text: str) -> list[tuple[Track, str]]:
 
 def object_context(run: Run, page_state: PageState) -> dict[str, Any]:
     own = run.series.dataset.tracks.current().filter(object_key=page_state.object)
-    members = page_state.selected(run)
-    trips = members.select_related("track", "cluster").defer("track__line", "track__samples")
-    page = Paginator(trips.order_by("-track__started_at", "track"), TRIPS_A_PAGE).get_page(page_state.page)
+    members = page_state.filtered(run).filter(
+        track__dataset=run.series.dataset_id, track__object_key=page_state.object
+    )
+    trips = with_tracks(members).order_by("-track__started_at", "track")
+    page = Paginator(trips, TRIPS_A_PAGE).get_page(page_state.page)
     events = defaultdict(list)
     for event in (
         run.events.filter(track__in=[each.track_id for each in page]).matching(None, None).defer("stretch")

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from typing import Any
-from uuid import UUID
 
-from django.db import connection
+import numpy as np
 from django.db.models import Count, F, Func, TextField, Value
 
-from clustering.models import Cluster, Membership, Run
+from clustering.models import Cluster, Run
+from clustering.services.snapshots import snapshot_of
 
 # The x range of the flows. The clusters' names are on either side.
 LEFT, RIGHT = 212, 588
@@ -16,31 +16,34 @@ LEAST_ROW = 9
 MOST_LABELS = 40
 
 
-def _flows(before: Run, after: Run) -> dict[tuple[UUID, UUID], int]:
-    # Django would join the two through the tracks' wide rows.
-    table = Membership._meta.db_table
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT one.cluster_id, other.cluster_id, count(*) FROM {table} one JOIN {table} other"
-            " USING (track_id) WHERE one.run_id = %s AND other.run_id = %s"
-            " AND NOT one.outlier AND NOT other.outlier GROUP BY 1, 2",
-            [before.pk, after.pk],
-        )
-        return {(source, target): count for source, target, count in cursor}
+def _flows(before: Run, after: Run) -> dict[tuple[Cluster, Cluster], int]:
+    then, now = snapshot_of(before), snapshot_of(after)
+    # In the order of their keys, the tracks that both have are in step.
+    shared = ((then.has(now.track_ids), then), (now.has(then.track_ids), now))
+    sources, targets = (each.counted[mask][np.argsort(each.track_ids[mask])] for mask, each in shared)
+    pairs, counts = np.unique(
+        (sources.astype(int) << 32 | targets)[np.minimum(sources, targets) > 0], return_counts=True
+    )
+    old, new = ({each.number: each for each in run.series.clusters.all()} for run in (before, after))
+    return {
+        (old[pair >> 32], new[pair % 2**32]): count
+        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True)
+    }
 
 
 def flow_diagram(before: Run, after: Run) -> dict[str, Any]:
     flows = _flows(before, after)
     total = sum(flows.values())
-    clusters = Cluster.objects.in_bulk({key for pair in flows for key in pair})
-    sources = sorted({source for source, _ in flows}, key=lambda key: clusters[key].number)
+    sources = sorted({source for source, _ in flows}, key=lambda each: each.number)
+    source_ranks = {each: rank for rank, each in enumerate(sources)}
     # Each cluster on the right goes beside its main source, so that few flows cross.
-    main = {target: sources.index(source) for source, target in sorted(flows, key=flows.__getitem__)}
-    targets = sorted(main, key=lambda key: (main[key], clusters[key].number))
+    main = {target: source_ranks[source] for source, target in sorted(flows, key=flows.__getitem__)}
+    targets = sorted(main, key=lambda key: (main[key], key.number))
+    target_ranks = {each: rank for rank, each in enumerate(targets)}
     scale = max(320, 12 * max(len(sources), len(targets))) / max(total, 1)
     nodes, tops, height = [], [], 0.0
     for side, keys in enumerate((sources, targets)):
-        sizes: Counter[UUID] = Counter()
+        sizes: Counter[Cluster] = Counter()
         for pair, count in flows.items():
             sizes[pair[side]] += count
         top, y = {}, float(GAP)
@@ -48,18 +51,16 @@ def flow_diagram(before: Run, after: Run) -> dict[str, Any]:
             tall = sizes[key] * scale
             top[key], middle = y, round(y + tall / 2 + 4, 1)
             place = {"y": round(y, 1), "height": round(max(tall, 1), 1), "middle": middle, "right": side}
-            nodes.append({"cluster": clusters[key], "size": sizes[key]} | place)
+            nodes.append({"cluster": key, "size": sizes[key]} | place)
             y += max(tall, LEAST_ROW) + GAP
         tops.append(top)
         height = max(height, y)
     bands = []
-    for source, target in sorted(flows, key=lambda pair: (sources.index(pair[0]), targets.index(pair[1]))):
+    for source, target in sorted(flows, key=lambda pair: (source_ranks[pair[0]], target_ranks[pair[1]])):
         count, start, end = flows[source, target], tops[0][source], tops[1][target]
         tops[0][source], tops[1][target] = start + count * scale, end + count * scale
         outline = _band(start, end, max(count * scale, 0.7))
-        bands.append(
-            {"source": clusters[source], "target": clusters[target], "count": count, "path": outline}
-        )
+        bands.append({"source": source, "target": target, "count": count, "path": outline})
     return {
         "nodes": nodes,
         "bands": bands,

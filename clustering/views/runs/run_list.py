@@ -4,13 +4,14 @@ from typing import Any
 from uuid import UUID
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, F, OuterRef, Q, Subquery
+from django.db.models import Exists, F, OuterRef, Q, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from clustering.models import Job, Run
+from clustering.models import Correction, Job, Run, RunCluster
 from clustering.models.job_kinds import RUN_KINDS
+from clustering.storage.bulk_rows import count_of
 from clustering.views.base import SignedInRequest
 from clustering.views.charts import loss_curve
 from clustering.views.local_time import shown_dataset
@@ -24,14 +25,11 @@ PAGE_SIZE = 12
 def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
     dataset = shown_dataset(request.user, dataset_id)
     runs = Run.objects.filter(series__dataset=dataset).select_related("series").order_by("-created_at")
+    found = RunCluster.objects.exclude(label=None).filter(Q(size=0) | Q(size__gt=F("outliers")))
+    edits = Correction.objects.filter(undone_at=None).exclude(kind=Correction.Kind.DESCRIBE)
     listed = runs.annotate(
-        found_count=Count(
-            "found",
-            filter=Q(found__label__isnull=False)
-            & (Q(found__size=0) | Q(found__size__gt=F("found__outliers"))),
-            distinct=True,
-        ),
-        correction_count=Count("corrections", filter=Q(corrections__undone_at=None), distinct=True),
+        found_count=count_of(found.filter(run=OuterRef("pk"))),
+        correction_count=count_of(edits.filter(run=OuterRef("pk"))),
         is_scheduled=Exists(
             Job.objects.filter(run=OuterRef("pk"), kind__in=RUN_KINDS).exclude(schedule=None)
         ),

@@ -51,7 +51,7 @@ def test_merges_moves_and_marks_hold_through_two_runs_and_can_still_be_undone(na
     assert sizes(run) == {"North": 11, "West": 29, "Cluster 4": 2}
     assert list(run.memberships.filter(outlier=True)) == list(ships(run, 3))
     assert run.reports.get().not_carried == []
-    for correction in first.corrections.filter(undone_at=None).order_by("revision"):
+    for correction in first.corrections.filter(undone_at=None).exclude(kind="describe").order_by("revision"):
         set_undone(owner, correction, True)
     assert sizes(run) == {"North": 14, "South": 14, "West": 14}
     assert sizes(regrouped(named, run, 3)) == sizes(run)
