@@ -7,6 +7,7 @@ from clustering.engine.archive import Arrays, flatten, unflatten
 from clustering.engine.cluster.likeness import figure_signatures
 from clustering.engine.features.behaviour import BehaviourFeatures
 from clustering.engine.features.fusion import Fusion
+from clustering.engine.features.translation import Translation
 from clustering.engine.fitted import Fitted
 from clustering.engine.learned.gru_autoencoder import GruEncoder
 from clustering.engine.learned.keypoint_matching import KeypointReferences
@@ -42,15 +43,21 @@ class Encoder(Fitted):
     shape: ShapeEncoder
     temporal: GruEncoder
     fusion: Fusion
+    # Of an encoder that has replaced another; see `forgetting`.
+    translation: Translation | None = None
 
     @classmethod
     @one_thread_per_operation()
     def fit_transform(
-        cls, sample: Tracks, settings: Settings, run_stage: StageRunner = run_quietly
+        cls,
+        sample: Tracks,
+        settings: Settings,
+        run_stage: StageRunner = run_quietly,
+        recipe: Recipe | None = None,
     ) -> tuple[Self, Batch]:
         """Trains on shuffled tracks. The batch has the outputs of every stage."""
         frame, arrays = Frame.fit_transform(sample, settings)
-        batch = Batch(settings, recipe_for(settings), arrays)
+        batch = Batch(settings, recipe or recipe_for(settings), arrays)
 
         def work(kind: type[Stage], fitting: float, progress: Progress) -> Arrays:
             stage = kind.fit(batch, progress_between(progress, 0, fitting))
@@ -69,6 +76,8 @@ class Encoder(Fitted):
         batch = Batch(self.settings, self.recipe, self.frame.transform(tracks, self.settings))
         for name in STAGES:
             batch.arrays.update(getattr(self, name).transform(batch, ignore_progress))
+        if self.translation:
+            batch.arrays["features"] = self.translation.transform(batch["features"])
         return batch
 
     def kept(self, batch: Batch) -> Arrays:

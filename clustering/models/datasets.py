@@ -19,6 +19,7 @@ from clustering.storage.files import discard
 from clustering.time_zones import as_tzinfo
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.cleaning.report import ImportReport
+from clustering.tracks.positions import LOCAL
 from clustering.units import METRIC, UNITS, Units
 
 
@@ -139,6 +140,8 @@ class RawPositions(models.Model):
     )
     # Identifies the object: its id, or a hash of its positions where the file gives it no real id.
     object_key = models.TextField()
+    # The id's plain spelling, where it is stored in another.
+    plain_key = models.TextField(db_default="")
     positions = models.BinaryField()
     # Each row's `Reason`, a byte each, as the upload's report counts them.
     reasons = models.BinaryField()
@@ -151,7 +154,18 @@ class RawPositions(models.Model):
         indexes = [
             models.Index(
                 fields=["dataset", "object_key", "until"], include=["since"], name="positions_by_time"
-            )
+            ),
+            models.Index(
+                fields=["dataset", "until"],
+                include=["id", "since"],
+                condition=models.Q(object_key__startswith=LOCAL),
+                name="positions_with_no_id",
+            ),
+            models.Index(
+                fields=["dataset", "plain_key", "id"],
+                condition=models.Q(plain_key__gt=""),
+                name="positions_oddly_spelled",
+            ),
         ]
 
     def __str__(self) -> str:

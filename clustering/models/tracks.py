@@ -8,6 +8,11 @@ from clustering.models.datasets import Dataset, Upload
 from clustering.storage.bulk_rows import binary_rows, is_any_of
 from clustering.tracks.arrays import Tracks, decode_samples
 
+# SQL for the two halves of a name such as "export.csv (2)". One with no number counts as the first, and the
+# stem is hashed, since it may be too long for an index.
+NAME_STEM = "md5(regexp_replace(%(expressions)s, ' [(][0-9]{1,9}[)]$', ''))"
+NAME_NUMBER = "coalesce(substring(%(expressions)s, ' [(]([0-9]{1,9})[)]$')::int, 1)"
+
 
 class TrackQuerySet(models.QuerySet["Track"]):
     def current(self) -> Self:
@@ -67,7 +72,15 @@ class Track(models.Model):
                 name="tracks_by_object",
             ),
             models.Index(
-                fields=["dataset"], condition=models.Q(retired_at__isnull=False), name="retired_tracks"
+                fields=["dataset", "fingerprint"],
+                condition=models.Q(retired_at__isnull=False),
+                name="retired_tracks",
+            ),
+            models.Index(
+                "dataset",
+                *(models.Func("object_id", template=each) for each in (NAME_STEM, NAME_NUMBER)),
+                condition=models.Q(retired_at=None) & ~models.Q(object_id=models.F("object_key")),
+                name="tracks_by_given_name",
             ),
             models.Index(fields=["whole"], condition=models.Q(whole__isnull=False), name="segments"),
         ]

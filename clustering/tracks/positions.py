@@ -18,7 +18,7 @@ import numpy as np
 from clustering.tracks.arrays import SAMPLE, Array
 from clustering.tracks.buffers import GrowingArray, gather
 
-POSITIONS_VERSION = 1
+POSITIONS_VERSION = 2
 # What the key of an object with no real id starts with.
 LOCAL = "#"
 # Sorting so many rows at a time takes little memory beside the rows' own.
@@ -37,6 +37,8 @@ class Label(NamedTuple):
     trip: str = ""
     attributes: tuple[tuple[str, str], ...] = ()
     unreadable: str = ""
+    # The digest that an object with no real id was read with, once it has a stored object's key. Not in version 1.
+    own_key: str = ""
 
     @property
     def is_local(self) -> bool:
@@ -116,12 +118,12 @@ class Positions:
     @classmethod
     def decode(cls, stored: bytes | memoryview) -> Self:
         version, rows, label_bytes = _HEADER.unpack_from(stored)
-        if version != POSITIONS_VERSION:
+        if version > POSITIONS_VERSION:
             raise ValueError(f"Positions are stored in format {version}, which needs a newer Trajsite.")
         offset = _HEADER.size + label_bytes
         labels = [
-            Label(file, key, object_id, trip, tuple(map(tuple, attributes)), unreadable)
-            for file, key, object_id, trip, attributes, unreadable in json.loads(
+            Label(file, key, object_id, trip, tuple(map(tuple, attributes)), *rest)
+            for file, key, object_id, trip, attributes, *rest in json.loads(
                 bytes(stored[_HEADER.size : offset])
             )
         ]

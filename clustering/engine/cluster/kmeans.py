@@ -21,6 +21,8 @@ from clustering.tracks.arrays import Array
 SAME = 5e-3
 # Features that vary less than this are not blown up.
 LEAST_SPREAD = 0.05
+# The outlier score of every track once all those that it would be measured against are deleted.
+NO_NEIGHBOUR_SCORE = 2.0
 
 
 class KMeansPartition(Fitted):
@@ -86,15 +88,13 @@ class KMeansPartition(Fitted):
     def assign(self, features: Array) -> Arrays:
         """Each track's label, firmness, outlier score and offset from its cluster's centre."""
         scaled = (features - self.centre) / self.scale
-        own = position = scaled @ self.whitening
-        if len(self.smoothed):
-            # A track goes where its nearest landmarks went, which for a landmark is itself.
-            indices, distances = nearest(own, self.landmarks, 3)
-            shares = (distances + 1e-4) ** -2
-            shares /= shares.sum(axis=1, keepdims=True)
-            position = np.einsum("nk,nkd->nd", shares.astype(np.float32), self.smoothed[indices])
-        ranked, distances = nearest(position, self.centres, 2)
-        outlier_score = isolation(scaled, self.neighbours) / self.outlier_distance
+        own = scaled @ self.whitening
+        ranked, distances = nearest(self.settled(own), self.centres, 2)
+        outlier_score = (
+            isolation(scaled, self.neighbours) / self.outlier_distance
+            if len(self.neighbours)
+            else np.full(len(scaled), NO_NEIGHBOUR_SCORE)
+        )
         lead = 1 - distances[:, 0] / np.maximum(distances[:, 1], 1e-9) if ranked.shape[1] > 1 else 1
         return {
             "label": ranked[:, 0],
@@ -102,6 +102,16 @@ class KMeansPartition(Fitted):
             "outlier_score": outlier_score,
             "offset": np.linalg.norm(own - self.centres[ranked[:, 0]], axis=1),
         }
+
+    def settled(self, whitened: Array) -> Array:
+        """A track goes where its nearest landmarks went, which for a landmark is itself."""
+        if not len(self.smoothed):
+            return whitened
+        indices, distances = nearest(whitened, self.landmarks, 3)
+        shares = (distances + 1e-4) ** -2
+        shares /= shares.sum(axis=1, keepdims=True)
+        positions: Array = np.einsum("nk,nkd->nd", shares.astype(np.float32), self.smoothed[indices])
+        return positions
 
 
 def _count_distinct(rows: Array) -> int:

@@ -22,27 +22,27 @@ from clustering.models.job_kinds import TRACK_KINDS
 from clustering.models.jobs import State
 from clustering.models.tracks import TrackChange
 from clustering.services.imports.guessing import guess_display
+from clustering.services.imports.object_names import name_apart, rename_objects_of
 from clustering.services.imports.pending_rows import PendingRows
 from clustering.services.imports.rebuilding import TrackRebuild
 from clustering.services.imports.track_store import (
     Replacement,
     compress_quickly,
     delete_tracks,
-    name_objects_apart,
-    rename_objects_of,
     replace_tracks,
 )
-from clustering.services.stored_models import redraw_exemplars
+from clustering.services.stored_models import forget_upload
 from clustering.storage.bulk_rows import analyse, copy_rows
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.cleaning.report import ImportReport
-from clustering.tracks.positions import LOCAL, Positions
+from clustering.tracks.positions import Positions
 from clustering.units import counted
 
 RAW_COLUMNS = {
-    "upload_id": "uuid",
     "dataset_id": "uuid",
+    "upload_id": "uuid",
     "object_key": "text",
+    "plain_key": "text",
     "positions": "bytea",
     "reasons": "bytea",
     "since": "float8",
@@ -162,32 +162,29 @@ class _Change:
         compress_quickly()
         if upload:
             upload.raw_positions.all().delete()
-        counts, has_local_names = np.zeros(3, int), False
+        RawPositions.objects.filter(
+            pk__in=[part.pk for part in rebuild.regrouping.before if part.pk]
+        ).delete()
+        counts = np.zeros(3, int)
         for batch in batches:
             _stop_if_cancelled(self.context.job)
-            if upload:
-                copy_rows(
-                    RawPositions, RAW_COLUMNS, ((upload.pk, dataset.pk, *part) for part in batch.new_parts)
-                )
+            copy_rows(RawPositions, RAW_COLUMNS, ((dataset.pk, *part) for part in batch.new_parts))
             recounted = [RawPositions(pk=pk, reasons=reasons) for pk, reasons in batch.new_reasons.items()]
             RawPositions.objects.bulk_update(recounted, ["reasons"], batch_size=200)
             amended = [Track(pk=pk, attributes=attributes) for pk, attributes in batch.new_attributes.items()]
             Track.objects.bulk_update(amended, ["attributes"], batch_size=200)
-            counts += replace_tracks(dataset, batch.replaced, batch.tracks)
-            has_local_names |= any(row.key != row.rest[0] for row in batch.tracks)
+            counts += replace_tracks(dataset, batch.replaced, batch.tracks, rebuild.kin)
         replacement = Replacement(*counts.tolist())
         # The planner's statistics matter while a dataset grows by leaps, and cost more than a small import.
         if not dataset.tracks.all()[10 * replacement.added :].exists():
             analyse(Track, replacement.added)
         if self.asked.removed:
-            rename_objects_of(self.asked.removed)
-        if has_local_names or dataset.tracks.filter(object_key__range=(LOCAL + "0", LOCAL + "g")).exists():
-            name_objects_apart(dataset)
+            name_apart(dataset.pk, rename_objects_of(self.asked.removed))
         self._store_reports(rebuild)
         dataset.save(update_fields=["cleaning_answers"])
         if removed := self.asked.removed:
             delete_tracks(dataset.pk, Track.objects.from_upload(removed))
-            redraw_exemplars(dataset.pk)
+            forget_upload(removed)
             removed.delete()
         message = self._message(rebuild, replacement)
         if upload:

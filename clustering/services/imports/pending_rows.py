@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Self
+from typing import IO, Any, Self
+from uuid import UUID
 
 import msgpack
 
@@ -16,14 +17,14 @@ class PendingRows:
     tracks: list[TrackRow]
     # The primary keys of the tracks that those replace.
     replaced: list[int]
-    # The key, positions, reasons and period of each object of the upload that was read.
-    new_parts: list[tuple[str, bytes, bytes, float, float]]
+    # The upload, key, plain key, positions, reasons and period of each `RawPositions` to add.
+    new_parts: list[tuple[Any, ...]]
     # By the primary keys of stored `RawPositions`, and of tracks that stay.
     new_reasons: dict[int, bytes]
     new_attributes: dict[int, dict[str, str]]
 
     def write(self, file: IO[bytes]) -> None:
-        msgpack.pack(list(vars(self).values()), file, datetime=True)
+        msgpack.pack(list(vars(self).values()), file, datetime=True, default=str)
 
     @classmethod
     def read_all(cls, file: IO[bytes]) -> Iterator[Self]:
@@ -32,4 +33,4 @@ class PendingRows:
         unpacker = msgpack.Unpacker(file, timestamp=3, max_buffer_size=0, strict_map_key=False)
         for tracks, replaced, parts, reasons, attributes in unpacker:
             rows = [TrackRow._make([*row[:-1], tuple(row[-1])]) for row in tracks]
-            yield cls(rows, replaced, list(map(tuple, parts)), reasons, attributes)
+            yield cls(rows, replaced, [(UUID(upload), *rest) for upload, *rest in parts], reasons, attributes)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeVar
 from uuid import UUID
 
@@ -11,9 +12,16 @@ from django.db.models.functions import Length
 
 from clustering.models import Dataset, RawPositions
 from clustering.services.imports.pending_rows import PendingRows
+from clustering.services.imports.regrouping import regrouped
 from clustering.services.imports.splicing import Splice, is_freed, refreshed_attributes
-from clustering.services.imports.stored_keys import in_stored_spellings, joined_to_stored
-from clustering.services.imports.surroundings import Part, Surroundings, stored_part, surroundings_of
+from clustering.services.imports.stored_keys import in_stored_spellings, plain_key
+from clustering.services.imports.surroundings import (
+    PART_FIELDS,
+    Part,
+    Surroundings,
+    stored_part,
+    surroundings_of,
+)
 from clustering.services.imports.track_store import track_rows
 from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.cleaning.building import BuiltTracks, build_tracks
@@ -37,15 +45,13 @@ BATCH_OBJECTS = 5000
 # A new upload takes its terminals from so many of the latest ones.
 RECENT_UPLOADS = 30
 Key = TypeVar("Key")
-_PART_FIELDS = ("object_key", "upload", "positions", "pk", "reasons")
 
 
 @dataclass
 class RebuiltBatch:
     built: BuiltTracks
-    # The sources that it was built from, and the periods of those that are being read.
+    # The sources that it was built from.
     parts: list[Part]
-    periods: dict[str, Period]
     # The mask of the built tracks that the dataset is to have.
     taken: Array
     replaced: list[int] = field(default_factory=list)
@@ -66,7 +72,14 @@ class RebuiltBatch:
             track_rows(self.tracks, [self.built.keys[i] for i in taken], [*map(self.upload_ids, taken)]),
             self.replaced,
             [
-                (part.key, part.positions.encode(), own.tobytes(), *self.periods[part.key])
+                (
+                    part.upload_id,
+                    part.key,
+                    plain_key(part.key),
+                    part.positions.encode(),
+                    own.tobytes(),
+                    *part.period,
+                )
                 for part, own in parts
                 if not part.pk
             ],
@@ -103,13 +116,20 @@ class TrackRebuild:
             RawPositions.objects.filter(upload=upload_id),
             stored.exclude(upload=upload_id),
         )
-        self.positions = joined_to_stored(in_stored_spellings(positions, stored), self.others)
+        self.regrouping = regrouped(
+            dataset.pk, upload_id, in_stored_spellings(positions, dataset.pk), self.ranks
+        )
+        self.positions = self.regrouping.positions
+        # For each object that merges or parts, the first key of its family. Those are built again whole.
+        self.kin = {key: family[0] for family in self.regrouping.families for key in family}
         self.new_rows = self.positions.rows_of_objects()
         self.sizes = Counter({key: len(rows) for key, rows in self.new_rows.items()})
         # With as-is an object's track is its whole history, so that has to be built again.
         self.is_whole = everything or cleaning.as_is
         for key, size in (stored if everything else self.own).values_list("object_key", Length("reasons")):
-            self.sizes[key] += size
+            self.sizes[key] += 0 if key in self.kin else size
+        for part in self.regrouping.after:
+            self.sizes[part.key] += len(part.positions)
         self.habits: dict[UUID, Habits] = {}
         # By upload, the habits that this change has learned, and the reports that it has counted or changed.
         self.learned: dict[UUID, Habits] = {}
@@ -120,14 +140,15 @@ class TrackRebuild:
         self._learn()
         weights = self.sizes.copy()
         if self.is_whole and not self.everything:
-            for key, size in self.others.values_list("object_key", Length("reasons")):
-                weights[key] += size if key in self.sizes else 0
+            history = self.others.filter(object_key__in=self.sizes.keys() - self.kin)
+            for key, size in history.values_list("object_key", Length("reasons")):
+                weights[key] += size
         keys: list[str] = []
         rows, done, total = 0, 0, weights.total()
-        for key in self.sizes:
-            keys.append(key)
-            rows += weights[key]
-            if rows >= BATCH_ROWS or len(keys) == BATCH_OBJECTS or done + rows == total:
+        for together in chain(self.regrouping.families, ([key] for key in self.sizes if key not in self.kin)):
+            keys += together
+            rows += sum(weights[key] for key in together)
+            if rows >= BATCH_ROWS or len(keys) >= BATCH_OBJECTS or done + rows == total:
                 yield self._build(keys)
                 keys, rows, done = [], 0, done + rows
                 progress(done / total)
@@ -137,9 +158,9 @@ class TrackRebuild:
         if self.everything:
 
             def load(keys: list[str]) -> list[Positions]:
-                stored = self.others.filter(object_key__in=keys).values_list(*_PART_FIELDS)
-                parts = [stored_part(*row) for row in stored] + self._new_parts(keys)[0]
-                return [part.positions for part in self._oldest_first(parts)]
+                stored = self.others.filter(object_key__in=keys).values_list(*PART_FIELDS)
+                parts = [stored_part(*row) for row in stored] + self._new_parts(keys)
+                return [part.positions for part in self._sources(keys, parts)]
 
             self.learned = dict.fromkeys(self.ranks, learn_habits(self.sizes, load, self.cleaning))
         elif self.upload_id and self.new_rows:
@@ -149,22 +170,44 @@ class TrackRebuild:
                 others = others[:RECENT_UPLOADS]
             earlier = [Habits(**habits) for habits in others.values_list("habits", flat=True)][::-1]
             self.learned = {self.upload_id: habits_of([self.positions], self.cleaning, earlier)}
+        self._follow_regrouping()
         self.habits |= self.learned
 
-    def _new_parts(self, keys: list[str]) -> tuple[list[Part], dict[str, Period]]:
-        if not (self.upload_id and (read := [self.new_rows[key] for key in keys if key in self.new_rows])):
-            return [], {}
-        together = self.positions.take(np.concatenate(read))
-        return [Part(self.upload_id, key, own) for key, own in together.by_object()], periods_of_objects(
-            together
-        )
+    def _follow_regrouping(self) -> None:
+        """An upload's habits have each animal's range under its key."""
+        moved = self.dataset.uploads.filter(pk__in={part.upload_id for part in self.regrouping.after})
+        for pk, stored in (
+            moved.exclude(pk__in=self.learned).filter(habits__has_key="ranges").values_list("pk", "habits")
+        ):
+            habits = Habits(**stored)
+            homes = {self.kin[key]: home for key, home in habits.ranges.items() if key in self.kin}
+            ranges = {key: homes[family] for key, family in self.kin.items() if family in homes}
+            self.learned[pk] = habits.model_copy(update={"ranges": ranges | habits.ranges})
 
-    def _oldest_first(self, parts: list[Part]) -> list[Part]:
+    def _new_parts(self, keys: list[str]) -> list[Part]:
+        if not (self.upload_id and (read := [self.new_rows[key] for key in keys if key in self.new_rows])):
+            return []
+        together = self.positions.take(np.concatenate(read))
+        periods = periods_of_objects(together)
+        return [Part(self.upload_id, key, own, period=periods[key]) for key, own in together.by_object()]
+
+    def _sources(self, keys: list[str], found: list[Part]) -> list[Part]:
+        """Oldest first, what some objects are built from once the change is made. `found` are new or stored parts."""
+        wanted = set(keys)
+        parts = [
+            part
+            for part in found
+            if not part.pk or (part.upload_id != self.upload_id and part.key not in self.kin)
+        ]
+        parts += [part for part in self.regrouping.after if part.key in wanted]
         return sorted(parts, key=lambda part: self.ranks[part.upload_id])
 
     def _build(self, keys: list[str]) -> RebuiltBatch:
-        parts, periods = self._new_parts(keys)
-        changed = {key: ALWAYS if self.is_whole else periods.get(key, NEVER) for key in keys}
+        parts = self._new_parts(keys)
+        periods = {part.key: part.period for part in parts}
+        changed = {
+            key: ALWAYS if self.is_whole or key in self.kin else periods.get(key, NEVER) for key in keys
+        }
         for key, since, until in self.own.filter(object_key__in=keys).values_list(
             "object_key", "since", "until"
         ):
@@ -175,8 +218,7 @@ class TrackRebuild:
             else {}
         )
         around = {key: each for key, each in around.items() if each.parts or each.tracks}
-        parts += [part for each in around.values() for part in each.parts if part.upload_id != self.upload_id]
-        parts = self._oldest_first(parts)
+        parts = self._sources(keys, parts + [part for each in around.values() for part in each.parts])
         unseen = self.dataset.uploads.filter(pk__in={part.upload_id for part in parts} - self.habits.keys())
         self.habits |= {pk: Habits(**habits) for pk, habits in unseen.values_list("pk", "habits")}
         built = build_tracks(
@@ -185,7 +227,7 @@ class TrackRebuild:
             [self.habits[part.upload_id] for part in parts],
             {key: each.open_period for key, each in around.items()},
         )
-        batch = RebuiltBatch(built, parts, periods, np.ones(len(built.keys), bool))
+        batch = RebuiltBatch(built, parts, np.ones(len(built.keys), bool))
         edges = np.cumsum([0, *(len(part.positions) for part in parts)])
         batch.reasons = np.split(built.reasons, edges[1:])[:-1]
         tracks_of, sources_of = _grouped(built.keys), _grouped([part.key for part in parts])
@@ -194,10 +236,9 @@ class TrackRebuild:
         lost: Counter[str] = Counter()
         for key, each in around.items():
             moments = {source: built.moments[edges[source] : edges[source + 1]] for source in sources_of[key]}
-            lost += self._splice(
-                batch, each, changed[key], {i: tuple(spans[i]) for i in tracks_of[key]}, moments
-            )
-        self._count(batch, lost)
+            own = {i: tuple(spans[i]) for i in tracks_of[key]}
+            lost += self._splice(batch, each, changed[key], own, moments, self.is_whole or key in self.kin)
+        self._count(batch, lost, [part for each in around.values() for part in each.parts])
         return batch
 
     def _splice(
@@ -207,10 +248,11 @@ class TrackRebuild:
         changed: Period,
         built: dict[int, Period],
         moments: dict[int, Array],
+        is_whole: bool,
     ) -> Counter[str]:
         """For one object, with its tracks and sources by their indices. Counts the replaced tracks by upload."""
         parts, own_id = batch.parts, str(self.upload_id)
-        new = next((source for source in moments if not parts[source].pk), -1)
+        new = next((source for source in moments if parts[source].reasons is None), -1)
         stored = [
             track for track in around.tracks if track.is_current and overlap(track.period, around.open_period)
         ]
@@ -231,24 +273,20 @@ class TrackRebuild:
             ]
         )
         is_touched = [
-            self.is_whole
-            or new in batch.built.sources[i]
-            or bool(((freed >= since) & (freed <= until)).any())
+            is_whole or new in batch.built.sources[i] or bool(((freed >= since) & (freed <= until)).any())
             for i, (since, until) in built.items()
         ]
         is_touched += [
-            self.is_whole
-            or own_id in track.upload_ids
-            or bool(ends_in_stay and track.period[1] == last_heard)
+            is_whole or own_id in track.upload_ids or bool(ends_in_stay and track.period[1] == last_heard)
             for track in stored
         ]
         splice = Splice.of([*built.values()], [track.period for track in stored], is_touched)
         batch.taken[[*built]] = splice.taken
         for source, own_moments in moments.items():
             reasons, before = batch.reasons[source], parts[source].reasons
-            if around.tracks and not self.is_whole:
+            if around.tracks and not is_whole:
                 reasons[reasons == Reason.NEVER_MOVED] = Reason.STOPPED
-            if before is not None and not self.is_whole:
+            if before is not None and not is_whole:
                 reasons[:] = splice.reasons(before, reasons, own_moments, changed)
 
         present = [parts[source] for source in moments]
@@ -260,7 +298,7 @@ class TrackRebuild:
         batch.replaced += [track.pk for track in replaced]
         return Counter(key for track in replaced for key in track.upload_ids)
 
-    def _count(self, batch: RebuiltBatch, lost: Counter[str]) -> None:
+    def _count(self, batch: RebuiltBatch, lost: Counter[str], stored: list[Part]) -> None:
         """The report of an upload that is not counted in full changes by what became of its rows and tracks."""
         built, taken = batch.built, np.flatnonzero(batch.taken).tolist()
         self.taken_count, self.replaced_count = (
@@ -268,6 +306,7 @@ class TrackRebuild:
             self.replaced_count + len(batch.replaced),
         )
         gained = Counter(key for track in taken for key in batch.upload_ids(track))
+        objects_before = Counter(part.upload_id for part in stored if not np.all(part.reasons))
         for owner, sources in _grouped([part.upload_id for part in batch.parts]).items():
             objects, tracks = sum(not batch.reasons[source].all() for source in sources), gained[str(owner)]
             if self.everything or owner == self.upload_id:
@@ -276,10 +315,10 @@ class TrackRebuild:
                 report.trips = built.trips
             else:
                 before = [own for source in sources if (own := batch.parts[source].reasons) is not None]
-                objects, tracks = objects - sum(not own.all() for own in before), tracks - lost[str(owner)]
+                objects, tracks = objects - objects_before[owner], tracks - lost[str(owner)]
                 reasons = built.reasons.copy()
                 reasons[built.rows_from(sources)] = np.concatenate(before)
-                if not tracks and (reasons == built.reasons).all():
+                if not (tracks or objects) and (reasons == built.reasons).all():
                     continue
                 report = (
                     self.reports.get(owner)

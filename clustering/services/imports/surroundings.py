@@ -1,20 +1,23 @@
 """What a dataset holds of some objects around the times that a change touches. Older history is never loaded."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import numpy as np
 
+from clustering.models import RawPositions
 from clustering.storage.bulk_rows import binary_query
 from clustering.tracks.arrays import Array
 from clustering.tracks.cleaning.periods import ALWAYS, NEVER, Period, chains, union
-from clustering.tracks.positions import Positions
+from clustering.tracks.positions import LOCAL, Positions
 
 # On each side, the rules see an object's nearest upload, and up to this many while they have fewer than so many rows.
 CONTEXT_UPLOADS, CONTEXT_ROWS = 4, 200
+# What `stored_part` takes.
+PART_FIELDS = ("object_key", "upload", "positions", "pk", "reasons")
 
 _WANTED = (
     "FROM unnest(%(keys)s::text[], %(since)s::float8[], %(until)s::float8[]) AS wanted(key, since, until)"
@@ -36,6 +39,10 @@ _PARTS = f"""
         WHERE {_OWN} AND until >= wanted.since AND since <= wanted.until OFFSET 0
     ) AS found
 """
+_LOCAL_PERIODS = f"""
+    SELECT id, since, until FROM clustering_rawpositions
+    WHERE dataset_id = %s AND object_key LIKE '{LOCAL}%%' AND until >= %s AND until < 'infinity' AND since <= %s
+"""
 _TRACK = f"""SELECT id, extract(epoch FROM started_at)::float8, extract(epoch FROM ended_at)::float8,
     retired_at IS NULL, upload_ids, attributes FROM clustering_track WHERE {_OWN} AND whole_id IS NULL"""
 _TRACKS = f"""
@@ -47,13 +54,15 @@ _TRACKS = f"""
 
 
 class Part(NamedTuple):
-    """One object's rows in one upload. Those that are being read have no `pk` or `reasons` yet."""
+    """One object's rows in one upload. Those that are being read have no `reasons` yet."""
 
     upload_id: UUID
     key: str
     positions: Positions
     pk: int | None = None
     reasons: Array | None = None
+    # Of those that are to be stored, which have no `pk`.
+    period: Period = NEVER
 
 
 class StoredTrack(NamedTuple):
@@ -89,9 +98,24 @@ def surroundings_of(dataset_id: UUID, changed: Mapping[str, Period]) -> dict[str
             key: wider for key in wanted if (wider := union(seen[key], found[key].open_period)) != seen[key]
         }
         seen |= wanted
-    for key, *part in _query(_PARTS, dataset_id, seen):
-        found[key].parts.append(stored_part(key, *part))
+    for part in parts_during(dataset_id, seen):
+        found[part.key].parts.append(part)
     return found
+
+
+def parts_during(dataset_id: UUID, periods: Mapping[str, Period]) -> list[Part]:
+    """Those of some objects that reach into each one's period."""
+    return [stored_part(*row) for row in _query(_PARTS, dataset_id, periods)] if periods else []
+
+
+def local_parts_during(dataset_id: UUID, periods: Sequence[Period]) -> list[Part]:
+    """Those with times, of any object with no real id, that reach into one of the periods."""
+    if not periods:
+        return []
+    starts, ends = chains(periods)[1].T
+    near = binary_query(_LOCAL_PERIODS, [dataset_id, *union(*periods)])
+    keys = [pk for pk, since, until in near if starts.searchsorted(until, "right") > ends.searchsorted(since)]
+    return [stored_part(*row) for row in RawPositions.objects.filter(pk__in=keys).values_list(*PART_FIELDS)]
 
 
 def stored_part(key: str, upload_id: UUID, positions: bytes, pk: int, reasons: bytes) -> Part:

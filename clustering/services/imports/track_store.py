@@ -2,29 +2,28 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import numpy as np
 import shapely
 from django.db import connection
-from django.db.models import Exists, F, Max, Min, OuterRef, Q
+from django.db.models import Exists, Max, OuterRef, Q
 from django.utils import timezone
 
-from clustering.models import Dataset, Job, Membership, RawPositions, Run, Series, Stage, Track, Upload
+from clustering.models import Dataset, Job, Membership, Run, Series, Stage, Track
 from clustering.models.insights import invalidate
 from clustering.models.jobs import State
 from clustering.models.tracks import Cutting, TrackQuerySet
 from clustering.services.cluster_statistics import refresh_cluster_statistics
+from clustering.services.imports.object_names import name_apart, names_of
 from clustering.services.stored_features import forget_tracks
 from clustering.storage.bulk_rows import copy_rows
 from clustering.storage.extents import stored_extents
 from clustering.storage.files import discard
 from clustering.tracks.arrays import Tracks, as_datetime, encode_samples
-from clustering.tracks.cleaning.building import names_apart
 from clustering.tracks.lines import lengths, simplified_lines
-from clustering.tracks.positions import Positions
 
 COLUMNS = {
     "dataset_id": "uuid",
@@ -83,10 +82,13 @@ class Replacement(NamedTuple):
     continued: int
 
 
-def replace_tracks(dataset: Dataset, replaced: Sequence[int], rows: Sequence[TrackRow]) -> Replacement:
+def replace_tracks(
+    dataset: Dataset, replaced: Sequence[int], rows: Sequence[TrackRow], kin: Mapping[str, str]
+) -> Replacement:
     """Puts `rows` in the place of the tracks with the keys `replaced`.
 
     A track with the same samples stays, and only has its attributes, uploads and rest brought up to date.
+    Objects with one value in `kin` merge or part, so their tracks may succeed each other.
     """
     current = Track.objects.filter(pk__in=replaced)
     stored = {
@@ -94,10 +96,7 @@ def replace_tracks(dataset: Dataset, replaced: Sequence[int], rows: Sequence[Tra
         for track in current.only("object_key", "fingerprint", *_AMENDED)
     }
     # An object keeps the name that exports have already given it.
-    named = dataset.tracks.current().filter(
-        object_key__in={row.key for row in rows if row.key != row.rest[0]}
-    )
-    names = dict(named.values_list("object_key", "object_id").distinct())
+    names = names_of(dataset.pk, {row.key for row in rows if row.key != row.rest[0]})
     revived = _revive(dataset, {(row.key, row.fingerprint) for row in rows} - stored.keys())
     fresh, amended = [], []
     for row in rows:
@@ -115,7 +114,8 @@ def replace_tracks(dataset: Dataset, replaced: Sequence[int], rows: Sequence[Tra
     newest = Track.objects.aggregate(pk=Max("pk", default=0))["pk"]
     copy_rows(Track, COLUMNS, ((dataset.pk, *row[:-1], *row.rest) for row in fresh))
     successors = Q(pk__gt=newest, dataset=dataset) | Q(pk__in=[track.pk for track in revived.values()])
-    continued = _link_successors(retired, Track.objects.filter(successors)) if stored else 0
+    continued = _link_successors(retired, Track.objects.filter(successors), kin) if stored else 0
+    name_apart(dataset.pk, dict.fromkeys(row.key for row in rows if row.key not in names))
     return Replacement(len(fresh) + len(revived), len(stored), continued)
 
 
@@ -132,31 +132,6 @@ def _revive(dataset: Dataset, wanted: set[tuple[str, str]]) -> dict[tuple[str, s
     Track.objects.filter(pk__in=[track.pk for track in revived.values()]).update(retired_at=None)
     Track.successors.through.objects.filter(from_track__in=revived.values()).delete()
     return revived
-
-
-def name_objects_apart(dataset: Dataset) -> None:
-    """Makes object names unique: objects with no id are named after their files, and uploads may share a name."""
-    current = dataset.tracks.current()
-    if not current.exclude(object_id=F("object_key")).exists():
-        return
-    oldest_first = current.values("object_key", "object_id").annotate(first=Min("pk")).order_by("first")
-    for key, name in names_apart({one["object_key"]: one["object_id"] for one in oldest_first}).items():
-        current.filter(object_key=key).update(object_id=name)
-
-
-def rename_objects_of(upload: Upload) -> None:
-    """Objects with no id that were named after its file, and that outlast it, take the name of their next one."""
-    named = upload.dataset.tracks.filter(object_id__startswith=upload.file_name).exclude(
-        object_id=F("object_key")
-    )
-    keys = named.filter(object_key__in=upload.raw_positions.values("object_key")).values("object_key")
-    others = RawPositions.objects.filter(dataset=upload.dataset, object_key__in=keys).exclude(upload=upload)
-    for key, stored in (
-        others.order_by("object_key", "pk").distinct("object_key").values_list("object_key", "positions")
-    ):
-        name = Positions.decode(stored).labels[0].object_id
-        if not name.startswith(upload.file_name):
-            named.filter(object_key=key).update(object_id=name)
 
 
 def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> None:
@@ -205,7 +180,7 @@ def prune_retired(dataset_id: UUID) -> None:
         retired.filter(pk__in=keys).only("pk").delete()
 
 
-def _link_successors(retired: TrackQuerySet, fresh: TrackQuerySet) -> int:
+def _link_successors(retired: TrackQuerySet, fresh: TrackQuerySet, kin: Mapping[str, str]) -> int:
     """Links each retired track to its object's new track with the same line, or else to the first that overlaps it.
 
     Returns how many have a successor.
@@ -213,12 +188,14 @@ def _link_successors(retired: TrackQuerySet, fresh: TrackQuerySet) -> int:
     fields = ("pk", "object_key", "started_at", "ended_at", "position_count", "length_m")
     same_lines, any_track = defaultdict(list), {}
     timelines: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
-    for pk, key, start, end, count, metres in fresh.order_by("ended_at").values_list(*fields):
+    for pk, own_key, start, end, count, metres in fresh.order_by("ended_at").values_list(*fields):
+        key = kin.get(own_key, own_key)
         same_lines[key, count, round(metres, 3)].append(pk)
         timelines[key] += [(end, start, pk)] if start else []
         any_track[key] = pk
     successor = {}
-    for pk, key, start, end, count, metres in retired.values_list(*fields):
+    for pk, own_key, start, end, count, metres in retired.values_list(*fields):
+        key = kin.get(own_key, own_key)
         # Prefer the same line: a reimport in another time zone shifts every track, perhaps onto another's times.
         if len(same := same_lines[key, count, round(metres, 3)]) == 1:
             successor[pk] = same[0]

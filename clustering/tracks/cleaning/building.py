@@ -194,14 +194,17 @@ def _object_ids(labels: list[Label]) -> list[str]:
         else label.object_id
         for label in firsts.values()
     }
-    names |= names_apart(names)
+    names |= names_apart(names, {})
     return [names[label.key] for label in labels]
 
 
-def names_apart(names: Mapping[str, str]) -> dict[str, str]:
-    """By key, a numbered name for each object whose own belongs to a real id or to an earlier object."""
+def names_apart(names: Mapping[str, str], numbered: Mapping[str, int]) -> dict[str, str]:
+    """By key, a numbered name for each object whose own belongs to a real id or to an earlier object.
+
+    `numbered` has the highest number that other objects of a name have.
+    """
     in_use, claimed = set(names.values()), {name for key, name in names.items() if key == name}
-    last_numbers: dict[str, int] = {}
+    last_numbers = dict(numbered)
     renamed = {}
     for key, name in names.items():
         if key != name and name in claimed:

@@ -25,7 +25,7 @@ def routes_of(sizes, either_direction=False):
 @pytest.mark.parametrize("either_direction", [False, True])
 def test_with_every_track_left_the_exemplars_stay(either_direction):
     paths, route_map, matches = routes_of([50, 8], either_direction)
-    after = redrawn(route_map, matches, paths.points.__getitem__)
+    after = redrawn(route_map, matches, paths.take)
     assert after.offsets.tolist() == [0, 40, 48]
     np.testing.assert_array_equal(after.exemplars, route_map.exemplars)
 
@@ -33,7 +33,7 @@ def test_with_every_track_left_the_exemplars_stay(either_direction):
 def test_a_route_with_no_tracks_left_takes_none_and_the_others_keep_their_numbers():
     paths, route_map, matches = routes_of([12, 10, 8])
     left = paths.take(np.arange(15, 30))
-    stored = redrawn(route_map, matches[15:], left.points.__getitem__).to_arrays()
+    stored = redrawn(route_map, matches[15:], left.take).to_arrays()
     after = RouteMap.from_arrays(stored)
     assert sorted(after.exemplars.tolist()) == sorted(left.points.tolist())
     again = after.match(paths)
@@ -44,6 +44,6 @@ def test_a_route_with_no_tracks_left_takes_none_and_the_others_keep_their_number
 
 def test_with_no_tracks_left_every_track_is_an_outlier():
     paths, route_map, matches = routes_of([8])
-    after = redrawn(route_map, matches[:0], paths.points.__getitem__)
-    assert (len(after.exemplars), len(after.corridors())) == (0, 0)
+    after = redrawn(route_map, matches[:0], paths.take)
+    assert (len(after.exemplars), len(after.corridors()), len(after.places.peaks)) == (0, 0, 0)
     assert (after.match(paths)["outlier_score"] > 1).all()

@@ -1,6 +1,9 @@
 """A further file changes only the trips that it continues, and every report stays true."""
 
+import io
 from collections import Counter
+from itertools import cycle
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -8,14 +11,17 @@ from django.core.files.base import ContentFile
 
 from clustering.actions.previews import preview_files
 from clustering.actions.runs import place_new_tracks
-from clustering.actions.uploads import clean_again, import_again, remove_upload
+from clustering.actions.uploads import clean_again, import_again, remove_upload, upload_file
+from clustering.engine.archive import unflatten
 from clustering.engine.routes.paths import Paths
 from clustering.formats.options import ReadOptions
-from clustering.models import Track
+from clustering.models import RawPositions, Track, Upload
 from clustering.services.imports import surroundings
 from clustering.services.stored_features import features_of
 from clustering.services.stored_models import model_of
-from clustering.tracks.arrays import Tracks
+from clustering.storage.bulk_rows import analyse, binary_query
+from clustering.storage.files import load_arrays
+from clustering.tracks.arrays import Tracks, as_datetime
 from clustering.tracks.cleaning.options import CleaningOptions
 from clustering.tracks.reasons import Reason
 from tests.movers import DAY, bus, feed, migrant, recording
@@ -108,18 +114,117 @@ def unnamed(rows):
     return "\n".join(["time,lat,lon", *(row.partition(",")[2] for row in rows)]).encode()
 
 
-@pytest.mark.parametrize(("order", "objects"), [((0, 1, 2), 1), ((2, 1, 0), 1), ((0, 2, 1), 2)])
-def test_files_with_no_id_that_share_an_hour_are_one_object_and_nothing_is_doubled(
-    cast, tmp_path, order, objects
-):
-    rows = recording("boat", [(0, 0), (30_000, 150_000)], 120)
-    paths = [tmp_path / f"day{day}.csv" for day in order]
+BOAT = recording("boat", [(0, 0), (30_000, 150_000)], 120)
+
+
+def boat_day(day):
+    """Each shares an hour with the next."""
+    return unnamed(between(BOAT, day * 9000, day * 9000 + 12_600))
+
+
+def voyages(cast):
+    return list(
+        cast.dataset.tracks.current().order_by("started_at").values_list("object_id", "position_count")
+    )
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (0, 2, 1), (1, 2, 0)])
+def test_files_with_no_id_are_one_object_while_shared_hours_link_them(cast, tmp_path, order):
+    paths, uploads = [tmp_path / f"day{day}.csv" for day in order], {}
     for day, path in zip(order, paths, strict=True):
-        path.write_bytes(unnamed(between(rows, day * 9000, day * 9000 + 12_600)))
-        work(queue_upload(cast, path.read_bytes(), path.name))
-    tracks = loaded(cast.dataset.tracks.current())
-    assert (len(set(tracks.object_ids)), len(tracks.samples)) == (objects, len(rows))
-    assert np.diff(read_tracks(*paths).offsets).tolist() == [len(rows)]
+        path.write_bytes(boat_day(day))
+        uploads[day] = work(queue_upload(cast, boat_day(day), path.name)).upload
+    assert voyages(cast) == [(paths[0].name, len(BOAT))]
+    assert np.diff(read_tracks(*paths).offsets).tolist() == [len(BOAT)]
+    assert_reports_add_up(cast)
+
+    work(remove_upload(cast.owner, uploads[1]))
+    assert voyages(cast) == [("day0.csv", 105), ("day2.csv", len(BOAT) - 150)]
+    assert_reports_add_up(cast)
+
+
+@pytest.mark.parametrize("trips", ["auto", "migration"])
+def test_a_file_merges_two_objects_of_one_upload_until_it_is_read_in_another_zone(cast, trips):
+    with ZipFile(archive := io.BytesIO(), "w") as days:
+        for day in (0, 2):
+            days.writestr(f"day{day}.csv", boat_day(day))
+    work(
+        upload_file(
+            cast.owner,
+            cast.dataset,
+            ContentFile(archive.getvalue(), "days.zip"),
+            ReadOptions(),
+            CleaningOptions(trips=trips),
+        )
+    )
+    apart = set(cast.dataset.tracks.values_list("object_key", "fingerprint"))
+    rows = (row.split(",") for row in between(BOAT, 9000, 21_600))
+    local = [f",{as_datetime(float(time)):%Y-%m-%d %H:%M:%S},{lat},{lon}" for _, time, lat, lon in rows]
+    bridge = work(
+        upload_file(
+            cast.owner,
+            cast.dataset,
+            ContentFile(unnamed(local), "day1.csv"),
+            ReadOptions(timezone="UTC"),
+            CleaningOptions(),
+        )
+    ).upload
+    assert [size for _, size in voyages(cast)] == [len(BOAT)]
+    assert_reports_add_up(cast)
+
+    work(import_again(cast.owner, bridge, ReadOptions(timezone="Asia/Tokyo"), CleaningOptions()))
+    now = set(cast.dataset.tracks.current().values_list("object_key", "fingerprint"))
+    assert (apart < now, len({key for key, _ in now})) == (True, 3)
+    assert_reports_add_up(cast)
+
+
+def test_a_run_has_a_merged_objects_trip_once(cast):
+    for day in (0, 2):
+        work(queue_upload(cast, boat_day(day), f"day{day}.csv"))
+    run = cluster_now(cast, k=1)
+    work(queue_upload(cast, boat_day(1), "day1.csv"))
+    work(place_new_tracks(cast.owner, run))
+    assert [*run.memberships.values_list("track__position_count", flat=True)] == [len(BOAT)]
+
+
+def rows_read_so_far():
+    """From the tables of tracks and positions and their indexes, in this transaction."""
+    tables = [Track._meta.db_table, RawPositions._meta.db_table]
+    [[rows]] = binary_query(
+        "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE oid = ANY(%(tables)s::regclass[])"
+        " OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = ANY(%(tables)s::regclass[]))",
+        {"tables": tables},
+    )
+    return rows
+
+
+@pytest.mark.parametrize("written", [feed, unnamed])
+def test_a_days_import_reads_none_of_a_datasets_other_objects(cast, written):
+    def import_day(day):
+        rows = recording("boat", [(0, 0), (3000, 30_000)], 60, start=NOON + day * DAY)
+        work(queue_upload(cast, written(rows), "export.csv"))
+
+    import_day(0)
+    track, part = cast.dataset.tracks.values().get(), RawPositions.objects.values().get()
+    others = [{"id": None, "object_key": f"{track['object_key']}{n}"} for n in range(1000)]
+    names = (
+        {"object_id": each["object_key"] if written is feed else f"export.csv ({n})"}
+        for n, each in enumerate(others, 2)
+    )
+    Track.objects.bulk_create(Track(**track | each | name) for each, name in zip(others, names, strict=True))
+    days = Upload.objects.bulk_create(Upload(dataset=cast.dataset) for _ in range(200))
+    RawPositions.objects.bulk_create(
+        RawPositions(**part | each | {"upload_id": day.pk}) for each, day in zip(others, cycle(days))
+    )
+    for model in (Track, RawPositions):
+        analyse(model, len(others))
+
+    # The first passes over what earlier tests left in the indexes.
+    import_day(1)
+    before = rows_read_so_far()
+    import_day(2)
+    assert rows_read_so_far() - before < 100
+    assert cast.dataset.tracks.latest("pk").object_id == ("boat" if written is feed else "export.csv (1003)")
 
 
 def test_the_preview_allows_for_what_the_dataset_has(cast, client):
@@ -179,6 +284,31 @@ def test_a_removal_takes_its_lines_out_of_the_model_and_routes_go_on_with_the_tr
     work(place_new_tracks(cast.owner, run))
     placed = set(run.memberships.values_list("track__attributes__route", "outlier"))
     assert placed == {("r0", True), ("r1", False)}
+
+
+def test_a_removal_leaves_no_encoder_that_saw_its_tracks_and_placing_trains_one_once(cast):
+    gone = add_tracks(cast, traffic([6, 6, 6])[0]).upload
+    add_tracks(cast, traffic([6, 6], seed=1, prefix="member")[0])
+    run = cluster_now(cast, by="shape", k=3)
+    clusters = set(
+        run.memberships.exclude(track__attributes__route="r2").values_list(
+            "track__attributes__route", "cluster"
+        )
+    )
+    late = add_tracks(cast, traffic([1], seed=2, prefix="late")[0]).upload
+    work(place_new_tracks(cast.owner, run))
+    references = model_of(run).encoder.frame.references
+    work(remove_upload(cast.owner, late))
+    np.testing.assert_array_equal(model_of(run).encoder.frame.references, references)
+
+    work(remove_upload(cast.owner, gone))
+    run.refresh_from_db()
+    assert set(unflatten(load_arrays(run.model_file))) == {"settings", "recipe", "route_map", "partition"}
+    add_tracks(cast, traffic([2, 2], seed=3, prefix="next")[0])
+    work(place_new_tracks(cast.owner, run))
+    placed = run.memberships.filter(track__object_id__startswith="next", outlier=False)
+    assert sorted(placed.values_list("track__attributes__route", "cluster")) == sorted([*clusters] * 2)
+    assert len(model_of(run).encoder.frame.references) == 16
 
 
 def test_rows_that_lost_to_a_removed_upload_make_their_trip(cast):

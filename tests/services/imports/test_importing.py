@@ -1,6 +1,7 @@
 import io
 import json
 from datetime import UTC, datetime
+from uuid import uuid4
 
 import numpy as np
 from django.contrib.gis.geos import Polygon
@@ -56,7 +57,9 @@ def test_batches_come_back_from_disk_as_they_were():
     rest = ("Ærø", datetime(1851, 6, 25, 0, 0, 0, 250_000, UTC), None, 2, 0.1, b"\0line", b"\xffsamples")
     track = TrackRow("key", "digest", {"kind": "storm"}, ["upload"], rest)
     batches = [
-        PendingRows([track], [3], [("key", b"\1", b"\0", -np.inf, 1.5)], {7: b"\2"}, {4: {"a": "b"}}),
+        PendingRows(
+            [track], [3], [(uuid4(), "7.0", "7", b"\1", b"\0", -np.inf, 1.5)], {7: b"\2"}, {4: {"a": "b"}}
+        ),
         PendingRows([], [], [], {}, {}),
     ]
     spool = io.BytesIO()

@@ -106,9 +106,9 @@ def test_an_import_that_breaks_while_storing_leaves_nothing_and_can_be_retried(c
     monkeypatch.setattr(rebuilding, "BATCH_ROWS", 100)
     replace_tracks = importing.replace_tracks
 
-    def break_on_the_second_batch(dataset, keys, rows):
+    def break_on_the_second_batch(dataset, keys, rows, kin):
         assert not dataset.tracks.exists(), "The disk fails."
-        return replace_tracks(dataset, keys, rows)
+        return replace_tracks(dataset, keys, rows, kin)
 
     monkeypatch.setattr(importing, "replace_tracks", break_on_the_second_batch)
     job = work(queue_upload(cast, as_csv(traffic([9])[0])), "failed")
