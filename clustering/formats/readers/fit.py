@@ -1,5 +1,6 @@
 """Garmin's FIT activity files."""
 
+import io
 import struct
 from collections.abc import Iterator
 from datetime import datetime
@@ -18,7 +19,7 @@ def read(source: Source) -> Iterator[Table]:
     sport = None
     # A camera counts seconds from when it was switched on, and says elsewhere when that was.
     switched_on: float | None = None
-    with source.path.open("rb") as file:
+    with io.BytesIO(_finished(source.path.read_bytes())) as file:
         checks = {"check_crc": fitdecode.CrcCheck.RAISE, "error_handling": fitdecode.ErrorHandling.IGNORE}
         try:
             for frame in fitdecode.FitReader(file, **checks):
@@ -41,6 +42,15 @@ def read(source: Source) -> Iterator[Table]:
             row["time"] = switched_on + row["uptime"]
     names = ["time", "lat", "lon", "altitude", "speed", "sport"]
     yield fixed_table("FIT", names, lambda: (row | {"sport": sport} for row in rows))
+
+
+def _finished(content: bytes) -> bytes:
+    """A device writes the size into the header last, so one that crashed leaves 0 there."""
+    if len(content) < 14 or any(content[4:8]):
+        return content
+    # A checksum of 0 stands for none.
+    header = (content[:4] + struct.pack("<I", len(content)) + content[8:12]).ljust(content[0], b"\0")
+    return header + content[len(header) :]
 
 
 def _fix(values: dict[str, Any]) -> dict[str, Any]:

@@ -84,6 +84,8 @@ def test_fit_semicircles_and_scales_are_undone_up_to_where_the_file_ends(read):
     record = (1631016000 - 631065600, 2**29, -(2**30), (100 + 500) * 5, 3500)
     assert_first_fix(read(fit(record)), "upload", NOON, 45, -90, 100, 3.5)
     assert faults(read(fit(record, record)[:-8])) == {2: "malformed"}
+    unfinished = fit(record)[:4] + bytes(4) + fit(record)[8:-2]
+    assert (read(unfinished).positions.samples["lat"][0], faults(read(unfinished))) == (45, {2: "malformed"})
 
 
 def test_an_indoor_ride_is_refused_for_having_no_positions(read):
