@@ -12,6 +12,7 @@ import numpy as np
 
 from clustering.tracks.arrays import Array
 from clustering.tracks.cleaning.options import CleaningOptions
+from clustering.tracks.cleaning.wandering import wanderers_rests
 from clustering.tracks.geodesy import EARTH_RADIUS_M, unit_vectors
 from clustering.tracks.spans import bounds, changes, latest, quantiles, spread_ties
 
@@ -146,6 +147,9 @@ class Thresholds:
     stop_minutes: Array
     stop_radius: Array
     min_distance: Array
+    # What a stop is to an object that only wanders; NaN for any other.
+    rest_seconds: Array
+    rest_radius: Array
 
     @classmethod
     def of(cls, motion: Motion, chosen: CleaningOptions) -> Self:
@@ -157,6 +161,8 @@ class Thresholds:
             chosen.max_speed, np.clip(4 * cruise, LEAST_MAX_SPEED, np.maximum(2 * cruise, FASTEST_JET))
         )
         stop_radius = setting(chosen.stop_radius, np.clip(20 * cruise, 50, 1000))
+        rest_seconds, rest_radius = wanderers_rests(motion.points, motion.clock, motion.starts, motion.ends)
+        smallest_radius = setting(chosen.stop_radius, np.fmin(stop_radius, rest_radius))
         return cls(
             chosen,
             cruise,
@@ -166,7 +172,9 @@ class Thresholds:
             gap_minutes=setting(chosen.gap_minutes, np.maximum(10 * minutes, 20)),
             stop_minutes=setting(chosen.stop_minutes, np.maximum(4 * minutes, 10)),
             stop_radius=stop_radius,
-            min_distance=setting(chosen.min_distance, 3 * stop_radius),
+            min_distance=setting(chosen.min_distance, 3 * smallest_radius),
+            rest_seconds=rest_seconds,
+            rest_radius=rest_radius,
         )
 
 

@@ -1,4 +1,4 @@
-"""Real movement that the thresholds would take for a stop: a hike between two drives, or a buoy's drift."""
+"""Real movement that the thresholds would take for a stop: a hike between two drives, a buoy's drift, or a wander."""
 
 from itertools import pairwise
 
@@ -51,6 +51,9 @@ def without_slow_movement(motion: Motion, thresholds: Thresholds, first: Array, 
             own = motion.recording[start]
             scales = 60 * thresholds.stop_minutes[own], thresholds.stop_radius[own]
             still[start:end] = _rests(motion, slice(start - 1, end), *scales)
+    if (wanders := ~np.isnan(thresholds.rest_radius)).any():
+        rests = still_steps(motion, first, np.nan_to_num(thresholds.rest_seconds), thresholds.rest_radius)
+        still &= rests | ~wanders[motion.recording]
     return still
 
 

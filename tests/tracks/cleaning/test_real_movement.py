@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from clustering.tracks.arrays import DAY_S
 from clustering.tracks.cleaning.building import build_tracks
@@ -73,6 +74,36 @@ def test_a_tortoise_that_winds_about_one_place_on_its_way_has_not_stopped(speed,
     headings = np.random.default_rng(2).normal(0, 0.3, 399).cumsum()
     legs = ((every, speed * np.exp(1j * each)) for each in headings)
     assert sizes(build(journey(*legs, every=every, noise=2, lat=0, seed=2))) == [400]
+
+
+def aimless(speed, every, turning, seed, count=399):
+    headings = np.random.default_rng(seed).normal(0, turning, count).cumsum()
+    return [(every, speed * np.exp(1j * each)) for each in headings]
+
+
+@pytest.mark.parametrize(
+    ("speed", "every", "turning"),
+    [(0.02, 60, 0.3), (0.01, 1800, 0.7), (0.01, 1800, 3), (0.2, 60, 0.7), (0.3, 10, 0.7)],
+)
+def test_an_aimless_wander_within_a_kilometre_is_kept(speed, every, turning):
+    walks = (
+        journey(*aimless(speed, every, turning, seed), every=every, noise=2, seed=seed) for seed in range(8)
+    )
+    assert min(kept_share(build(each)) for each in walks) > 0.95
+
+
+def test_a_grazers_long_rest_ends_its_trip():
+    day = [*aimless(0.05, 60, 0.5, 0), (200 * 60, 0), *aimless(0.05, 60, 0.5, 1)]
+    assert sizes(build(journey(*day, every=60, noise=2))) == [pytest.approx(400, abs=20)] * 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_boat_that_veers_about_its_anchor_and_a_drifting_fix_are_no_wander(seed):
+    random = np.random.default_rng(seed)
+    veering = 70 * np.exp(1j * random.normal(0, 0.1, 400).cumsum())
+    drifting = lfilter([1], [1, -0.9], random.normal(0, 4, (400, 2)) @ [1, 1j])
+    for places in (veering, drifting):
+        assert sizes(build(journey(*((60, step / 60) for step in np.diff(places)), every=60, noise=2))) == []
 
 
 @pytest.mark.parametrize("noise", [3, 12])
