@@ -2,12 +2,15 @@
 
 import io
 from collections import Counter
+from importlib import import_module
 from itertools import cycle
 from zipfile import ZipFile
 
 import numpy as np
 import pytest
+from django.apps import apps
 from django.core.files.base import ContentFile
+from django.db import connection
 
 from clustering.actions.previews import preview_files
 from clustering.actions.runs import place_new_tracks
@@ -333,14 +336,22 @@ def test_an_object_with_no_id_is_found_again_and_outlasts_its_first_files_name(c
 
 
 @pytest.mark.parametrize(
-    ("stored", "later"), [("Zoe\u0301", "Zoe\u0301"), ("Zoe\u0301", "Zo\u00e9"), ("7.0", "7")]
+    ("stored", "later", "upgraded"),
+    [("Zoe\u0301", "Zoe\u0301", True), ("Zoe\u0301", "Zo\u00e9", True), ("7.0", "7", False)],
 )
-def test_an_id_that_was_stored_as_its_file_spelled_it_is_continued(cast, monkeypatch, stored, later):
+def test_an_id_that_was_stored_as_its_file_spelled_it_is_continued(
+    cast, monkeypatch, stored, later, upgraded
+):
     way = [(0, 0), (3000, 30_000)]
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr("clustering.formats.frame_conversion.plain_id", str)
         earlier_release.setattr("clustering.formats.conversion.with_bare_numbers", list)
         add(cast, between(recording(stored, way, 60), 0, 1500))
+    if upgraded:
+        RawPositions.objects.update(plain_key="")
+        import_module("clustering.migrations.0012_flat_imports").note_plain_keys(
+            apps, connection.schema_editor()
+        )
     add(cast, between(recording(later, way, 60), 1500, 4000))
     [track] = cast.dataset.tracks.current()
     assert (track.object_id, len(track.upload_ids)) == (stored, 2)
