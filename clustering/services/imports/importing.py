@@ -176,7 +176,7 @@ class _Change:
             counts += replace_tracks(dataset, batch.replaced, batch.tracks, rebuild.kin)
         replacement = Replacement(*counts.tolist())
         # The planner's statistics matter while a dataset grows by leaps, and cost more than a small import.
-        if not dataset.tracks.all()[10 * replacement.added :].exists():
+        if not dataset.tracks.order_by("object_key").values_list("pk")[10 * replacement.added :][:1]:
             analyse(Track, replacement.added)
         if self.asked.removed:
             name_apart(dataset.pk, rename_objects_of(self.asked.removed))
