@@ -70,11 +70,10 @@ def start_split(user: User, run: Run, cluster_id: UUID, parts: int, seen: int | 
     dataset = run.series.dataset
     with action(user, dataset.project, ""):
         [cluster] = _nonempty_clusters(run, [cluster_id])
-        members = run.memberships.filter(cluster=cluster, outlier=False)
         _require_same_members(run, [cluster], seen)
         if not 2 <= parts <= MOST_PARTS:
             raise InputError(f"A cluster can be split into 2 to {MOST_PARTS} parts.")
-        if parts > (size := members.count()):
+        if parts > (size := run.found.get(cluster=cluster).members):
             raise InputError(f"{cluster} has only {counted(size, 'track')}.")
         details = {"user": user.pk, "cluster": str(cluster.pk), "parts": parts, "seen": run.series.revision}
         check_quota(user, needs_room=JobKind.SPLIT.spec.needs_room)
@@ -134,7 +133,7 @@ def _describe_tracks(members: Members, seen: int | None) -> str:
 
 
 def _nonempty_clusters(run: Run, keys: Sequence[UUID]) -> list[Cluster]:
-    with_tracks = Exists(run.memberships.filter(cluster=OuterRef("pk")))
+    with_tracks = Exists(run.found.filter(cluster=OuterRef("pk"), size__gt=0))
     clusters = run.series.clusters.filter(with_tracks).in_bulk(keys)
     if clusters.keys() != set(keys):
         raise StaleEditError("That cluster has no tracks in this run. Someone may have just merged it away.")

@@ -27,7 +27,7 @@ def start_run(
         tracks = Track.objects.filter(dataset=dataset).current()
         if not importing and not tracks.exists():
             raise InputError("This dataset has no tracks yet. Upload a file first.")
-        if not importing and not tracks.filter(track_filter.condition(dataset.pk)).exists():
+        if not importing and not track_filter.applied(tracks).exists():
             raise InputError("No tracks pass this filter.")
         check_quota(user)
         return charge_job(user, queue_run(dataset, settings, track_filter, afresh=afresh, author=user))

@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 from pydantic import BaseModel
@@ -13,7 +13,7 @@ from clustering.actions.corrections import judge_tracks, merge_clusters, move_tr
 from clustering.actions.undo import history, set_undone
 from clustering.api.schemas import ClusterOut, Started, TokenRequest
 from clustering.errors import InputError
-from clustering.models import Cluster, Correction, Run, User
+from clustering.models import Cluster, Correction, Run, Track, User
 from clustering.services.corrections.stating import Members
 
 router = Router()
@@ -102,8 +102,11 @@ def describe(request: TokenRequest, cluster_id: UUID, body: DescribeIn) -> Clust
 def list_tracks(request: TokenRequest, run_id: UUID) -> QuerySet[Any, Any]:
     members = Run.fetch(request.user, run_id).memberships.order_by("track")
     own = ("track_id", "cluster_id", "machine_cluster_id", "firmness", "outlier", "reviewed")
+    # Unlike a join, these are left out when the rows are counted.
+    track = Track.objects.filter(pk=OuterRef("track"))
+    fields = {"object_id": "object_id", "start": "started_at", "end": "ended_at"}
     rows: QuerySet[Any, Any] = members.values(
-        *own, object_id=F("track__object_id"), start=F("track__started_at"), end=F("track__ended_at")
+        *own, **{name: Subquery(track.values(field)) for name, field in fields.items()}
     )
     return rows
 

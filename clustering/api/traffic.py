@@ -100,7 +100,7 @@ def list_pairs(request: TokenRequest, run_id: UUID) -> list[dict[str, Any]]:
 def get_crossings(request: TokenRequest, run_id: UUID, line: str = "") -> Any:
     """`line` is LON,LAT,LON,LAT."""
     run = _finished(request, run_id)
-    return count_crossings(run.memberships.all(), Gate.parse(line.split(",")))._asdict()
+    return count_crossings(run, Gate.parse(line.split(",")), TrackFilter())._asdict()
 
 
 @router.get("/runs/{uuid:run_id}/periods", response=ComparisonOut)

@@ -55,7 +55,9 @@ def cluster(
         screen: Screen
         screening = progress_between(progress, 0, 0.8)
         if exact < len(order):
-            screen, matches, more, lenders = _routes_of_many(source, order, exact, encoder, screening, before)
+            screen, matches, more, lenders = _routes_of_many(
+                source, order, encoded["features"], encoder, screening, before
+            )
         else:
             screen, matches = fit_screen(encoded, encoder, screening, before)
             more, lenders = encoded["features"][:0], np.arange(exact)
@@ -76,18 +78,16 @@ def cluster(
 
 
 def _routes_of_many(
-    source: Source, order: Array, encoded: int, encoder: Encoder, progress: Progress, earlier: Array | None
+    source: Source, order: Array, encoded: Array, encoder: Encoder, progress: Progress, earlier: Array | None
 ) -> tuple[RouteMap, Array, Array, Array]:
-    """Where only the first tracks are `encoded`. Also each track's match, more features, and each one's lender."""
+    """Where only the first tracks have `encoded` features. Also the matches, more features, and the lenders."""
     routes, matches, outlines = find_routes_of_many(
         source, order, encoder.settings, encoder.recipe, progress_between(progress, 0, 0.8), earlier
     )
-    rows = still_to_encode(matches, encoded)
+    rows = still_to_encode(matches, len(encoded))
     more = source.mapped(encoder, in_blocks(order[rows]), progress_between(progress, 0.8, 1))
-    features = np.concatenate(
-        [np.empty((0, encoder.recipe.fused_size), np.float32), *(each["features"] for each in more)]
-    )
-    return routes, matches, features, lenders_of(np.r_[:encoded, rows], outlines, matches)
+    features = np.concatenate([encoded[:0], *(each["features"] for each in more)])
+    return routes, matches, features, lenders_of(np.r_[: len(encoded), rows], outlines, matches)
 
 
 def regroup(

@@ -9,7 +9,6 @@ def drop_what_is_rebuilt(apps: Apps, schema_editor: object) -> None:
     tasks = ["clustering.fire_schedule", "clustering.expire_previews"]
     apps.get_model("django_celery_beat", "PeriodicTask").objects.filter(task__in=tasks).delete()
     apps.get_model("clustering", "Stage").objects.exclude(output="").update(input_digest="")
-    apps.get_model("clustering", "Encoding").objects.all().delete()
     apps.get_model("clustering", "Insight").objects.all().delete()
 
 

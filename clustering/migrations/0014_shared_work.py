@@ -65,6 +65,7 @@ class Migration(migrations.Migration):
                     ("storedsighting", "entries"),
                     ("storedsnapshot", "corrected"),
                     ("placedfeatures", "arrays"),
+                    ("insight", "answer"),
                 ]
             ],
             migrations.RunSQL.noop,

@@ -10,8 +10,9 @@ from django.utils.timezone import localtime
 from pydantic import Field, FiniteFloat, field_validator
 
 from clustering.errors import InputError
-from clustering.models.line_queries import passing_through
+from clustering.models.line_queries import box_of, passing_through
 from clustering.models.places import Area
+from clustering.models.tracks import TrackQuerySet
 from clustering.tracks.scope import Scope, Text
 from clustering.tracks.segments import Clip
 from clustering.units import distance_to_edit
@@ -88,19 +89,22 @@ class TrackFilter(Scope):
             )
         return self.clip(area.shape)
 
-    def period(self, path: str = "") -> Q:
-        lookups = {f"{path}ended_at__gte": self.since, f"{path}started_at__lte": self.until}
+    def period(self) -> Q:
+        lookups = {"ended_at__gte": self.since, "started_at__lte": self.until}
         return Q(**{lookup: time for lookup, time in lookups.items() if time})
 
-    def condition(self, dataset_id: UUID, path: str = "") -> Q:
-        """The filter as a query on tracks, or on a model that reaches its track by `path`."""
-        condition = self.period(path)
-        if self.area:
-            condition &= passing_through(dataset_id, self.area, path)
-        for name, values in self.attributes.items():
-            choices = (Q(**{f"{path}attributes__contains": {name: value}}) for value in values)
-            condition &= Q(*choices, _connector=Q.OR)
-        return condition
+    def having_attributes(self) -> Q:
+        return Q(
+            *(
+                Q(*(Q(attributes__contains={name: value}) for value in values), _connector=Q.OR)
+                for name, values in self.attributes.items()
+            )
+        )
+
+    def applied(self, tracks: TrackQuerySet) -> TrackQuerySet:
+        """Those of some whole tracks that pass, apart from any window."""
+        tracks = tracks.filter(self.period(), self.having_attributes())
+        return tracks.filter(passing_through(tracks, box_of(self.area))) if self.area else tracks
 
     def __str__(self) -> str:
         parts = [

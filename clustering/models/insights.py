@@ -4,6 +4,7 @@ from django.utils import timezone
 from clustering.engine.archive import Arrays, from_bytes
 from clustering.models.runs import Run
 from clustering.models.tracks import Track
+from clustering.storage.bulk_rows import binary_rows
 
 
 class Insight(models.Model):
@@ -28,7 +29,9 @@ class Insight(models.Model):
     @property
     def arrays(self) -> Arrays:
         """Empty until the worker has answered."""
-        return from_bytes(self.answer) if self.answer else {}
+        # A layout can be many megabytes, which Django would fetch as text.
+        answers = binary_rows(Insight.objects.filter(pk=self.pk).exclude(answer=None).values_list("answer"))
+        return from_bytes(answers[0][0]) if answers else {}
 
 
 def invalidate(insights: models.QuerySet[Insight]) -> None:

@@ -23,12 +23,11 @@ DOUBTFUL = 0.3
 NO_CONSTRAINT: dict[str, Any] = {"db_constraint": False, "db_index": False}
 
 
-def in_doubt(path: str = "") -> models.Q:
-    """Matches the review queue's memberships, directly or from a model that reaches them by `path`."""
+def in_doubt() -> models.Q:
+    """Matches the review queue's memberships."""
     # Low firmness counts only in the cluster that the engine chose, not after a merge or split moved the track.
-    weak = {f"{path}firmness__lt": DOUBTFUL, f"{path}cluster": models.F(f"{path}machine_cluster")}
-    odd = models.Q((f"{path}outlier", True)) | models.Q((f"{path}event_score__gt", 0))
-    return models.Q((f"{path}reviewed", False)) & (odd | models.Q(**weak))
+    weak = models.Q(firmness__lt=DOUBTFUL, cluster=models.F("machine_cluster"))
+    return models.Q(reviewed=False) & (models.Q(outlier=True) | models.Q(event_score__gt=0) | weak)
 
 
 class Series(Owned):
@@ -84,7 +83,7 @@ class Series(Owned):
 
     def whole_tracks(self) -> TrackQuerySet:
         everything = Track.objects.filter(dataset=self.dataset_id).current()
-        tracks = everything.filter(self.filter.condition(self.dataset_id))
+        tracks = self.filter.applied(everything)
         if self.filter.last_days is None:
             return tracks
         # The window ends at the newest track, so a stalled feed does not empty it. Future times are ignored.
@@ -193,15 +192,6 @@ class Run(Owned):
     def doubts(self) -> models.QuerySet["Membership"]:
         """The tracks with events, the outliers and the doubtful tracks that nobody has decided on, the worst first."""
         return self.memberships.filter(in_doubt()).order_by("-event_score", "-outlier", "firmness", "track")
-
-    def count_unplaced(self) -> int:
-        if self.series.track_filter:
-            return self.unplaced_tracks().count() + self.series.uncut_tracks().count()
-        # Indexes alone answer this, where looking each track up would take most of a page's time.
-        retired = self.memberships.filter(
-            track__dataset=self.series.dataset_id, track__retired_at__isnull=False
-        )
-        return self.series.tracks().count() - (self.size() - retired.count())
 
     def size(self) -> int:
         return int(self.found.aggregate(size=models.Sum("size", default=0))["size"])
@@ -321,7 +311,7 @@ class Membership(models.Model):
     """Where a run put a track (`machine_cluster`), and where it is after corrections (`cluster`)."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="memberships", **NO_CONSTRAINT)
-    track = models.ForeignKey(Track, models.CASCADE, related_name="memberships", db_index=False)
+    track = models.ForeignKey(Track, models.CASCADE, related_name="memberships", **NO_CONSTRAINT)
     # DO_NOTHING is safe: a cluster is deleted only with its series, which deletes the runs and memberships too.
     machine_cluster = models.ForeignKey(Cluster, models.DO_NOTHING, related_name="+", **NO_CONSTRAINT)
     cluster = models.ForeignKey(Cluster, models.DO_NOTHING, related_name="memberships", **NO_CONSTRAINT)
@@ -334,17 +324,13 @@ class Membership(models.Model):
     revision = models.PositiveIntegerField(db_default=0)
     # The score of its oddest event that nobody has judged, or 0.
     event_score = models.FloatField(db_default=0)
-    # A hash of the track, from 0 to 1; ordering by it gives a stable random sample.
-    sample_key = models.FloatField()
     # Added to the finished run, which was not trained on it.
     placed = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["track", "run"], name="one_membership_a_track")]
         indexes = [
-            models.Index(fields=["run", "sample_key"], name="run_samples"),
-            models.Index(fields=["cluster", "run", "sample_key"], name="cluster_samples"),
-            models.Index(fields=["run", "sample_key"], condition=models.Q(outlier=True), name="outliers"),
+            models.Index(fields=["run"], name="run_memberships"),
             models.Index(
                 fields=["run", "-event_score", "-outlier", "firmness", "track"],
                 condition=in_doubt(),

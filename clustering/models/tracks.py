@@ -18,9 +18,9 @@ SEARCHED = Upper(
         "object_id",
         Value("\n"),
         Cast(Func("attributes", Value("$.*"), function="jsonb_path_query_array"), models.TextField()),
-        template="%(expressions)s",
         arg_joiner=" || ",
         output_field=models.TextField(),
+        template="%(expressions)s",
     )
 )
 
@@ -105,6 +105,10 @@ class Track(models.Model):
                 name="tracks_by_given_name",
             ),
             models.Index(fields=["whole"], condition=models.Q(whole__isnull=False), name="segments"),
+            models.Index(
+                fields=["dataset", "fingerprint"], condition=models.Q(retired_at=None), name="current_tracks"
+            ),
+            GinIndex(fields=["attributes"], opclasses=["jsonb_path_ops"], name="track_attributes"),
             GinIndex(OpClass(SEARCHED, "gin_trgm_ops"), name="track_search"),
         ]
 

@@ -1,27 +1,46 @@
-"""Which of a run's tracks pass a filter."""
+"""Which of a run's tracks pass a filter or touch a shape, as masks of its snapshot. No table is joined to theirs."""
+
+from typing import Any
 
 import numpy as np
 from django.db.models import Q
 
-from clustering.models import Run, Track
+from clustering.models import Dataset, Track
 from clustering.models.filters import TrackFilter
+from clustering.models.line_queries import box_of, copies_of, drawn_across, passing_through
 from clustering.services.snapshots import Snapshot
-from clustering.storage.bulk_rows import keys_of
+from clustering.storage.bulk_rows import is_any_of, keys_of
 from clustering.tracks.arrays import Array
+from clustering.tracks.skeletons import sift
 
 
-def passing(run: Run, members: Snapshot, shown: TrackFilter) -> Array:
-    """A mask of the `members`. Only an area or an attribute takes a query."""
+def passing(dataset: Dataset, members: Snapshot, shown: TrackFilter) -> Array:
     passes = np.ones(members.size, bool)
     if shown.since:
         passes &= members.extents["end"] >= shown.since.timestamp()
     if shown.until:
         passes &= members.starts <= shown.until.timestamp()
-    if shown.area or shown.attributes:
-        passes &= matching(run, members, shown.whenever().condition(run.series.dataset_id))
-    return passes
+    if shown.attributes:
+        passes &= matching(dataset, members, shown.having_attributes())
+    return touching(members, passes, box_of(shown.area), in_full=True) if shown.area else passes
 
 
-def matching(run: Run, members: Snapshot, condition: Q) -> Array:
-    """The mask of the `members` whose tracks meet a condition. It joins no table to theirs."""
-    return members.has(keys_of(Track.objects.filter(condition, dataset=run.series.dataset_id)))
+def matching(dataset: Dataset, members: Snapshot, condition: Q) -> Array:
+    return members.has(keys_of(dataset.tracks.filter(condition)))
+
+
+def touching(members: Snapshot, among: Array, shape: Any, *, in_full: bool = False) -> Array:
+    """Of those in a mask: as the map draws them or, for a box, `in_full`."""
+    is_sure, is_doubtful = sifted(members, shape)
+    doubtful = Track.objects.filter(is_any_of("id", np.sort(members.track_ids[among & is_doubtful])))
+    found = keys_of(doubtful.filter(passing_through(doubtful, shape) if in_full else drawn_across(shape)))
+    touches: Array = (among & is_sure) | members.has(found)
+    return touches
+
+
+def sifted(members: Snapshot, shape: Any) -> tuple[Array, Array]:
+    """The masks of those that surely touch a shape, and of the others that may."""
+    is_sure, may = np.zeros((2, members.size), bool)
+    for sure, doubtful in sift(members.skeletons, copies_of(shape)):
+        is_sure[sure], may[doubtful] = True, True
+    return is_sure, may & ~is_sure

@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import shapely
+from django.contrib.gis.db.models.functions import AsWKB
 from django.db import transaction
 
 from clustering.engine.archive import Arrays, from_bytes, to_bytes
@@ -18,16 +20,18 @@ from clustering.services.stored_features import StoredRows
 from clustering.storage.bulk_rows import binary_rows, columns_of, in_parts, is_any_of
 from clustering.storage.files import mapped_arrays, save_arrays
 from clustering.tracks.arrays import Array, rows_of
+from clustering.tracks.skeletons import SKELETON, skeletons_of
 from clustering.tracks.spans import groups_of
 
 
 class Snapshot(NamedTuple):
-    """A row a track, in the order of their sample keys, so the first rows of any selection are a random sample."""
+    """A row a track, in the order of their hashes, so the first rows of any selection are a stable random sample."""
 
     # An anchor has 0. Anchors come last.
     track_ids: Array
     extents: Array
     lengths: Array
+    skeletons: Array
     # Where `StoredRows` has its features and its match.
     stored_rows: Array
     labels: Array
@@ -53,8 +57,12 @@ class Snapshot(NamedTuple):
             "clusters": NO_CLUSTER,
         }
         columns = {name: given.get(name, plain.get(name, 0)) for name in TYPES}
-        typed = {name: np.broadcast_to(values, count).astype(TYPES[name]) for name, values in columns.items()}
-        return cls(extents=given["extents"], **typed)
+        typed: Arrays = {
+            name: np.broadcast_to(values, count).astype(TYPES[name]) for name, values in columns.items()
+        }
+        return cls(
+            extents=given["extents"], skeletons=given.get("skeletons", np.zeros(count, SKELETON)), **typed
+        )
 
     @property
     def size(self) -> int:
@@ -75,13 +83,13 @@ class Snapshot(NamedTuple):
         return numbers
 
     def take(self, rows: Array | slice) -> Self:
-        return self._make(column[rows] for column in self)
+        return type(self)(*(column[rows] for column in self))
 
     def without(self, mask: Array) -> Self:
         return self.take(~mask) if mask.any() else self
 
     def joined(self, other: Self) -> Self:
-        return self._make(map(np.concatenate, zip(self, other, strict=True))) if other.size else self
+        return type(self)(*map(np.concatenate, zip(self, other, strict=True))) if other.size else self
 
     def in_sample_order(self) -> Self:
         # A stable sort is quick where most are in order already.
@@ -102,7 +110,7 @@ class Snapshot(NamedTuple):
 
 
 TYPES = {
-    **dict.fromkeys(["track_ids"], np.int64),
+    "track_ids": np.int64,
     **dict.fromkeys(["lengths", "firmness", "outlier_scores"], np.float64),
     **dict.fromkeys(
         ["stored_rows", "labels", "first_seen", "first_clusters", "machine", "clusters"], np.int32
@@ -112,14 +120,20 @@ TYPES = {
 
 
 def newcomers(
-    track_ids: Array, extents: Array, assignment: Assignment, first_row: int, *, placed: bool
+    track_ids: Array,
+    extents: Array,
+    assignment: Assignment,
+    first_row: int,
+    *,
+    placed: bool,
+    source: Run | None = None,
 ) -> Snapshot:
-    """Tracks that a run is to gain, whose features are stored from `first_row` on."""
+    """Tracks that a run is to gain, whose features are stored from `first_row` on. A `source` has them all."""
     return Snapshot.of(
         len(track_ids),
         track_ids=track_ids,
         extents=extents,
-        lengths=_lengths(track_ids),
+        **_lines(track_ids, source),
         stored_rows=first_row + np.arange(len(track_ids)),
         labels=assignment.labels,
         firmness=assignment.firmness,
@@ -165,7 +179,7 @@ def _uncorrected(columns: Arrays) -> Standing:
 
 
 def _corrected(snapshot: Snapshot) -> bytes:
-    rows = snapshot.standing.differences(_uncorrected(snapshot._asdict()))
+    rows = np.flatnonzero(snapshot.standing.differs(_uncorrected(snapshot._asdict())))
     values = {name: column[rows] for name, column in snapshot.standing._asdict().items()}
     return to_bytes(values | {"rows": rows.astype(np.int32)})
 
@@ -185,7 +199,6 @@ def _read(run: Run) -> tuple[Snapshot, dict[str, Any] | None] | None:
 def _from_memberships(run: Run) -> Snapshot:
     fields = {
         "track_ids": ("track", "int8"),
-        "lengths": ("track__length_m", "float8"),
         "machine": ("machine_cluster__number", "int4"),
         "clusters": ("cluster__number", "int4"),
         "firmness": ("firmness", "float8"),
@@ -202,14 +215,26 @@ def _from_memberships(run: Run) -> Snapshot:
     rows = stored.rows_of(columns["track_ids"])
     extents = stored.column("extents")[rows]
     return Snapshot.of(
-        len(rows), **columns, extents=extents, stored_rows=rows, labels=labels[columns["machine"]]
+        len(rows),
+        **columns,
+        **_lines(columns["track_ids"]),
+        extents=extents,
+        stored_rows=rows,
+        labels=labels[columns["machine"]],
     ).in_sample_order()
 
 
-def _lengths(track_ids: Array) -> Array:
-    lengths = np.zeros(len(track_ids))
-    for part in in_parts(len(track_ids)):
-        tracks = Track.objects.filter(is_any_of("id", track_ids[part]))
-        keys, metres = columns_of(tracks, ("pk", "int8"), ("length_m", "float8"))
-        lengths[part][rows_of(keys, track_ids[part])] = metres
-    return lengths
+def _lines(track_ids: Array, source: Run | None = None) -> Arrays:
+    """Their lengths and skeletons. It fails if a track is gone, which no constraint on the memberships would."""
+    if source:
+        rows = rows_of(track_ids, (known := snapshot_of(source)).track_ids)
+        return {"lengths": known.lengths[rows], "skeletons": known.skeletons[rows]}
+    lengths, skeletons = np.zeros(len(track_ids)), np.zeros(len(track_ids), SKELETON)
+    order = np.argsort(track_ids)
+    for rows in (order[part] for part in in_parts(len(order))):
+        tracks = Track.objects.filter(is_any_of("id", track_ids[rows])).order_by("pk")
+        metres, lines = zip(*binary_rows(tracks.values_list("length_m", AsWKB("line"))), strict=True)
+        if len(lines) < len(rows):
+            raise Track.DoesNotExist
+        lengths[rows], skeletons[rows] = metres, skeletons_of(shapely.from_wkb(lines))
+    return {"lengths": lengths, "skeletons": skeletons}

@@ -73,11 +73,14 @@ def binary_query(statement: str, parameters: Any) -> list[tuple[Any, ...]]:
         return cursor.execute(connection.ops.compose_sql(statement, parameters), binary=True).fetchall()  # type: ignore[attr-defined]
 
 
+def array_literal(values: Array) -> str:
+    """Of whole numbers or booleans."""
+    return f"{{{str(values.astype(int).tolist())[1:-1]}}}"
+
+
 def is_any_of(column: str, keys: Array) -> RawSQL:
     """A condition like `column__in`, which takes Django far longer to prepare for thousands of keys."""
-    return RawSQL(
-        f"{column} = ANY(%s::int8[])", [f"{{{','.join(map(str, keys.tolist()))}}}"], models.BooleanField()
-    )
+    return RawSQL(f"{column} = ANY(%s::int8[])", [array_literal(keys)], models.BooleanField())
 
 
 def in_parts(count: int) -> list[slice]:

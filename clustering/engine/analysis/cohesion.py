@@ -5,7 +5,8 @@ import numpy as np
 from clustering.engine.linear_algebra import Features, spread, typical_rows
 from clustering.tracks.arrays import Array
 
-SAMPLE = 2000
+# So many tracks give the scale, and so many of each group its figures.
+SCALE_SAMPLE, SAMPLE = 2000, 300
 
 
 def cohesion(features: Features, count: int, groups: list[Array]) -> list[tuple[int, float]]:
@@ -16,7 +17,7 @@ def cohesion(features: Features, count: int, groups: list[Array]) -> list[tuple[
     """
     if not groups:
         return []
-    whole = typical_rows(features[np.arange(min(count, SAMPLE))])
+    whole = typical_rows(features[np.arange(min(count, SCALE_SAMPLE))])
     scale = max(spread(whole - whole.mean(axis=0)), 1e-6)
     found = []
     for rows in groups:

@@ -62,9 +62,10 @@ class Standing(NamedTuple):
         # An anchor may be placed with a label that has none of the run's own tracks, and so no cluster.
         return cls(machine.copy(), outliers | (machine == NO_CLUSTER), np.zeros(len(machine), bool))
 
-    def differences(self, other: Self) -> Array:
-        """The rows that stand otherwise there."""
-        return np.flatnonzero(np.logical_or.reduce([a != b for a, b in zip(self, other, strict=True)]))
+    def differs(self, other: Self) -> Array:
+        """The mask of the rows that stand otherwise there."""
+        mask: Array = np.logical_or.reduce([a != b for a, b in zip(self, other, strict=True)])
+        return mask
 
 
 class FirstSightings(NamedTuple):

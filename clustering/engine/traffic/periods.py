@@ -74,16 +74,19 @@ def compare_periods(
     Where they are only some of a feed's trips, their silences are no outages, so give the feed's `coverage`.
     """
     covered = (coverage := coverage or Coverage.of(starts)).periods
-    numbers, columns = np.unique(clusters, return_inverse=True)
+    order, present = np.argsort(starts), np.bincount(clusters) > 0
+    starts, numbers, columns = starts[order], np.flatnonzero(present), (present.cumsum() - 1)[clusters[order]]
     totals, days, scatter, freedom = [], [], np.zeros(len(numbers)), np.zeros(len(numbers))
     both = first.pieces(covered, zone), second.pieces(covered, zone)
     for name, pieces in zip(("first", "second"), both, strict=True):
-        piece = pieces[:, 0].searchsorted(starts, "right") - 1
-        is_in = (piece >= 0) & (starts < np.r_[pieces[:, 1], 0][piece])
         if not (lengths := coverage.days_in(pieces)).any():
             raise InputError(f"There is no data for the {name} period.")
-        counts = np.zeros((len(pieces), len(numbers)))
-        np.add.at(counts, (piece[is_in], columns[is_in]), 1)
+        counts = np.array(
+            [
+                np.bincount(columns[first:end], minlength=len(numbers))
+                for first, end in starts.searchsorted(pieces)
+            ]
+        )
         totals.append(counts.sum(axis=0))
         days.append(float(lengths.sum()))
         if (is_whole := lengths > WHOLE_DAY).sum() > 1:

@@ -24,7 +24,8 @@ def bring_up_to_date(run_id: UUID) -> None:
     """Applies the log to a finished run of a locked series."""
     # It is read afresh, since removing an upload may have replaced its features file.
     run = Run.objects.get(pk=run_id)
-    _replay(run, heads := log_heads(run), *_recognised(run, heads))
+    heads = log_heads(run)
+    _replay(run, heads, *_recognised(run, heads))
     invalidate(run.insights.exclude(track=None))
     # Its point in the trend follows.
     if report := run.reports.last():
@@ -181,7 +182,7 @@ def _unapplied(
         for each in heads
         if (why := problems.get(str(each.key)))
     ]
-    if not (described := {each.cluster for each in heads if each.is_description}):
+    if not (described := {each.cluster for each in heads if each.is_description and each.cluster}):
         return listed
     shown = np.flatnonzero(np.bincount(after.without_anchors().counted)).tolist()
     lost = run.series.clusters.filter(number__in=described - {*shown, *checkpoint.merged_away}).order_by(

@@ -47,7 +47,7 @@ def answer_insight(insight_id: int) -> None:
 def _explanation(run: Run, track_id: int) -> Arrays:
     members = snapshot_of(run)
     keys, numbers = members.track_ids, members.clusters
-    [me] = np.flatnonzero(keys == track_id)
+    [me] = np.flatnonzero(keys == track_id).tolist()
     distances = _distances(StoredRows(run).column("features", members.stored_rows), me, members.size)
     ranked = np.argsort(distances)
     ranked = ranked[ranked != me]

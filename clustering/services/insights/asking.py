@@ -12,10 +12,9 @@ RETRY_AFTER = timedelta(seconds=20)
 
 def ask(run: Run, track: Track | None = None) -> Insight:
     """The insight as it stands. The caller asks again until it has an answer, or has failed."""
-    insight, is_new = Insight.objects.get_or_create(run=run, track=track)
-    is_overdue = insight.answer is None and insight.asked_at < timezone.now() - RETRY_AFTER
-    if is_overdue:
-        Insight.objects.filter(pk=insight.pk).update(asked_at=timezone.now(), failed=False)
+    insight, is_new = Insight.objects.defer("answer").get_or_create(run=run, track=track)
+    overdue = Insight.objects.filter(pk=insight.pk, answer=None, asked_at__lt=timezone.now() - RETRY_AFTER)
+    if is_overdue := overdue.update(asked_at=timezone.now(), failed=False):
         insight.failed = False
     if is_new or is_overdue:
         send("clustering.answer_insight", insight.pk, "quick")

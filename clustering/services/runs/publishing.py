@@ -52,7 +52,9 @@ def publish(
     save_arrays(run.features_file, "features", stored)
     representatives = dict(enumerate(track_ids[result.representatives].tolist()))
     first_new = series.next_number()
-    arrivals = newcomers(track_ids, tracks["extents"], result, 0, placed=False).in_sample_order()
+    arrivals = newcomers(
+        track_ids, tracks["extents"], result, 0, placed=False, source=run.source
+    ).in_sample_order()
     refresh_days(run, members := apply_log(run, arrivals, representatives))
     colour_new_clusters(run, first_new)
     name_new_clusters(run)

@@ -6,23 +6,19 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from django.contrib.gis.db.models.functions import AsWKB
-from django.db.models import Case, F, IntegerField, QuerySet, When
 
 from clustering.engine.traffic.coverage import Coverage
 from clustering.engine.traffic.crossings import Gate
 from clustering.engine.traffic.periods import Comparison, Period, compare_periods
-from clustering.models import Membership, Run, Track
+from clustering.models import Run, Track
 from clustering.models.filters import TrackFilter
-from clustering.models.line_queries import passing_near
-from clustering.services.passing import passing
+from clustering.models.line_queries import copies_of
+from clustering.services.passing import passing, sifted
 from clustering.services.snapshots import snapshot_of
-from clustering.storage.bulk_rows import binary_rows, columns_of
+from clustering.storage.bulk_rows import binary_rows, columns_of, is_any_of
 from clustering.storage.extents import seconds_of
 from clustering.tracks.arrays import Array, as_datetime
 from clustering.tracks.lines import full_lines, tolerances
-
-# A cluster's number, or 0 for an outlier.
-_NUMBER = Case(When(outlier=False, then=F("cluster__number")), default=0, output_field=IntegerField())
 
 
 class Crossings(NamedTuple):
@@ -31,13 +27,19 @@ class Crossings(NamedTuple):
     counts: dict[int, tuple[int, int]]
 
 
-def count_crossings(members: QuerySet[Membership], gate: Gate) -> Crossings:
-    line = shapely.LineString([gate[:2], gate[2:]])
-    near = members.filter(passing_near(line, "track__line"))
-    if not (rows := binary_rows(near.values_list("track", _NUMBER, AsWKB("track__line")))):
+def count_crossings(run: Run, gate: Gate, shown: TrackFilter) -> Crossings:
+    """Of the tracks that pass the filter `shown`."""
+    line, members = shapely.LineString([gate[:2], gate[2:]]), snapshot_of(run)
+    near = np.flatnonzero(sifted(members, line)[1] & passing(run.series.dataset, members, shown))
+    near = near[np.argsort(members.track_ids[near])]
+    keys, numbers = members.track_ids[near], members.counted[near]
+    if not (
+        rows := binary_rows(
+            Track.objects.filter(is_any_of("id", keys)).order_by("pk").values_list(AsWKB("line"))
+        )
+    ):
         return Crossings(gate.directions, {})
-    keys, numbers = np.array([row[:2] for row in rows]).T
-    lines = shapely.from_wkb([row[2] for row in rows])
+    lines = shapely.from_wkb([each for (each,) in rows])
 
     def counted() -> Array:
         points, owners = shapely.get_coordinates(lines, return_index=True)
@@ -45,7 +47,10 @@ def count_crossings(members: QuerySet[Membership], gate: Gate) -> Crossings:
 
     # Simplifying may have moved a track past an end of the line, or cut off a corner that reaches it.
     ends = shapely.multipoints([(lon + 360 * turn, lat) for lon, lat in line.coords for turn in (-1, 0, 1)])
-    if (doubtful := shapely.dwithin(lines, ends, 1.01 * tolerances(lines)) | ~counted().any(axis=1)).any():
+    slack, missing = 1.01 * tolerances(lines), np.flatnonzero(~counted().any(axis=1))
+    doubtful, copies = shapely.dwithin(lines, ends, slack), shapely.multilinestrings(copies_of(line))
+    doubtful[missing] |= shapely.dwithin(copies, lines[missing], slack[missing])
+    if doubtful.any():
         lines[doubtful] = full_lines(Track.objects.in_order(keys[doubtful].tolist()))
     np.add.at(totals := np.zeros((numbers.max() + 1, 2), int), numbers, counted())
     busiest = np.argsort(-totals.sum(axis=1), kind="stable")[: np.count_nonzero(totals.any(axis=1))]
@@ -69,12 +74,12 @@ def trips_between(run: Run) -> Counter[tuple[str, str]]:
 def compare_in(run: Run, first: Period, second: Period, shown: TrackFilter) -> Comparison:
     """Of the tracks that pass the filter `shown`. All the dataset's tracks say when its feed was on."""
     dataset, members = run.series.dataset, snapshot_of(run)
-    starts = members.starts[passing(run, members, TrackFilter(since=shown.since, until=shown.until))]
+    starts = members.starts[passing(dataset, members, TrackFilter(since=shown.since, until=shown.until))]
     if run.series.track_filter and not np.isnan(members.starts).all():
         span = [as_datetime(each(members.starts)) for each in (np.nanmin, np.nanmax)]
         others = dataset.tracks.current().filter(shown.period(), started_at__range=span)
         starts = np.r_[starts, columns_of(others, (seconds_of("started_at"), "float8"))[0]]
-    passes = passing(run, members, shown)
+    passes = passing(dataset, members, shown)
     return compare_periods(
         members.starts[passes], members.counted[passes], first, second, dataset.zone, Coverage.of(starts)
     )

@@ -1,13 +1,17 @@
 """What a run changed: the panel that lists it, the tracks that the map picks out, and the trend."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Q, QuerySet
+import numpy as np
 
 from clustering.engine.analysis.changes import TRAFFIC_KINDS
-from clustering.models import ChangeReport, Membership, Run
+from clustering.models import ChangeReport, Run
 from clustering.models.changes import trend
+from clustering.storage.bulk_rows import keys_of
+from clustering.tracks.arrays import Array
 from clustering.views.review.page_state import PageState
+from clustering.views.review.selection import Selection
 
 OUTLIERS_LISTED = 10
 TREND_WIDTH, TREND_HEIGHT = 120, 24
@@ -30,32 +34,26 @@ def changes_context(run: Run, page_state: PageState) -> dict[str, Any]:
     }
 
 
-def changed_members(
-    run: Run, page_state: PageState, most: int
-) -> tuple[QuerySet[Membership], QuerySet[Membership]]:
-    """A sample of the tracks that the report is about, and those among them to draw in bold."""
-    if (report := _chosen_report(run, page_state)) is None:
-        return Membership.objects.none(), Membership.objects.none()
+def changed_members(selection: Selection, most: int) -> Iterator[tuple[Selection, Array, Array]]:
+    """For each run that has some: a sample of the tracks that the report is about, and those to draw in bold."""
+    if (report := _chosen_report(selection.run, selection.state)) is None:
+        return
     # Regrouped clusters are picked out only where there is no news for them to hide.
     changes = [change for change in report.changes if change.kind in TRAFFIC_KINDS] or report.changes
-    here = [change.other if change.kind == "merged" else change.cluster for change in changes]
+    here = [change.other or 0 if change.kind == "merged" else change.cluster for change in changes]
     gone = [change.cluster for change in changes if change.kind in ("vanished", "dissolved")]
-    changed = Membership.objects.filter(
-        Q(run=run, cluster__number__in=here) | Q(run=report.earlier_id, cluster__number__in=gone),
-        page_state.passes(run),
-        outlier=False,
-    )
-    outliers = page_state.filtered(run).filter(track__in=report.new_outliers[:most])
-    sample = Q(pk__in=changed.order_by("sample_key").values("pk")[:most]) | Q(pk__in=outliers.values("pk"))
-    central = Q(
-        *(
-            Q(run=each, track__in=each.found.values("representative"))
-            for each in {run, report.earlier}
-            if each
-        ),
-        _connector=Q.OR,
-    )
-    return Membership.objects.filter(sample), changed.filter(central)
+    parts = [(selection, here, report.new_outliers[:most])]
+    if gone and report.earlier and report.earlier != selection.run:
+        parts.append((Selection(report.earlier, selection.state), gone, []))
+    for each, numbers, outliers in parts:
+        members, central = each.members, keys_of(each.run.found.all(), "representative")
+        is_changed = each.filtered & np.isin(members.clusters, numbers) & ~members.outliers
+        new = each.keys(each.filtered & members.has(np.array(outliers, int)))
+        yield (
+            each,
+            np.union1d(each.keys(is_changed, most // len(parts)), new),
+            each.keys(is_changed & members.has(central)),
+        )
 
 
 def _chosen_report(run: Run, page_state: PageState) -> ChangeReport | None:

@@ -1,7 +1,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Max, Min
+from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -14,6 +14,7 @@ from clustering.models import Correction, Dataset, Run, RunCluster, Track, User
 from clustering.models.filters import TrackFilter
 from clustering.models.tracks import TrackQuerySet
 from clustering.palette import EVENT_COLOUR
+from clustering.services.totals import count_unplaced, totals_of
 from clustering.tracks.regions import Circle
 from clustering.units import distance_to_edit
 from clustering.views.base import SignedInRequest
@@ -42,12 +43,7 @@ def page(request: SignedInRequest, dataset_id: UUID) -> HttpResponse:
     context = jobs_context(dataset, request.user) | {
         "dataset": dataset,
         "is_run_gone": is_gone,
-        "extent": tracks.aggregate(
-            tracks=Count("pk"),
-            objects=Count("object_key", distinct=True),
-            first=Min("started_at"),
-            last=Max("ended_at"),
-        ),
+        "extent": totals_of(dataset),
         "all_series": dataset.series.exclude(current_run=None)
         .select_related("current_run")
         .order_by("created_at"),
@@ -116,7 +112,7 @@ def _result_context(
         "no_clusters": no_clusters(run.engine_settings.by),
         "route_rules": route_rules_in_words(run.route_rules, run.series.dataset.shown_units),
         "summaries": summaries,
-        "unplaced": run.count_unplaced(),
+        "unplaced": count_unplaced(run),
         "evidence": None if run.route_rules else evidence_chart(run.k_evidence, found),
         "found": found,
         "report": run.reports.last(),

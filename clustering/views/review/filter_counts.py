@@ -4,8 +4,10 @@ import numpy as np
 
 from clustering.models import Dataset, Run
 from clustering.models.filters import TrackFilter
+from clustering.services.passing import passing
 from clustering.services.snapshots import snapshot_of
-from clustering.storage.bulk_rows import keys_of
+from clustering.services.totals import totals_of
+from clustering.storage.bulk_rows import is_any_of, keys_of
 
 
 class FilterCounts(NamedTuple):
@@ -18,13 +20,17 @@ class FilterCounts(NamedTuple):
 
 
 def count_passing(dataset: Dataset, run: Run | None, track_filter: TrackFilter) -> FilterCounts | None:
-    """With one search, because one by area is too slow to repeat."""
     if not track_filter.stored():
         return None
-    keys = keys_of(dataset.tracks.filter(track_filter.condition(dataset.pk)))
-    current = len(keys) - int(np.isin(keys_of(dataset.tracks.exclude(retired_at=None)), keys).sum())
+    tracks = dataset.tracks.current()
     if run is None:
-        return FilterCounts(current, {}, 0)
-    members = snapshot_of(run)
-    by_cluster = dict(enumerate(np.bincount(members.counted[members.has(keys)]).tolist()))
-    return FilterCounts(current, by_cluster, int(np.isin(keys_of(run.doubts(), "track"), keys).sum()))
+        return FilterCounts(track_filter.applied(tracks).count(), {}, 0)
+    passes = passing(dataset, members := snapshot_of(run), track_filter)
+    is_current = ~members.has(keys_of(dataset.tracks.exclude(retired_at=None)))
+    current = np.count_nonzero(passes & is_current)
+    if np.count_nonzero(is_current) < totals_of(dataset).tracks:
+        others = (keys := keys_of(tracks))[~np.isin(keys, members.track_ids)]
+        current += track_filter.applied(tracks.filter(is_any_of("id", others))).count()
+    by_cluster = dict(enumerate(np.bincount(members.counted[passes]).tolist()))
+    doubts = np.count_nonzero(passes & members.has(keys_of(run.doubts(), "track")))
+    return FilterCounts(int(current), by_cluster, int(doubts))

@@ -32,7 +32,7 @@ def gallery(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     else:
         summaries = [each for each in summaries if each.cluster.number == page_state.cluster]
     # The track under review starts every row, for comparison with each cluster. Its own cluster's row is first.
-    judged = [member] if page_state.view == "queue" and (member := page_state.opened(run)) else []
+    judged = [member] if page_state.view == "queue" and (member := selection.opened_track()) else []
     summaries.sort(key=lambda each: [member.cluster_id != each.cluster.pk for member in judged])
     summaries, unshown = summaries[:MOST_ROWS], len(summaries[MOST_ROWS:])
     limit = MOST_FIGURES if len(summaries) == 1 else FIGURES_IN_A_ROW

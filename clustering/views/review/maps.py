@@ -15,13 +15,14 @@ from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
 from clustering.errors import InputError
-from clustering.models import Cluster, Event, Membership, Place, Run, RunCluster, Track
-from clustering.models.line_queries import drawn_across
+from clustering.models import Cluster, Event, Place, Run, RunCluster, Track
+from clustering.models.line_queries import drawn_across, lasso_of
 from clustering.palette import OUTLIER_COLOUR
 from clustering.services.insights.asking import ask
+from clustering.services.totals import totals_of
 from clustering.services.traffic.figures import figures_of
-from clustering.storage.bulk_rows import binary_rows, is_any_of
-from clustering.tracks.arrays import rows_of
+from clustering.storage.bulk_rows import binary_rows, is_any_of, keys_of
+from clustering.tracks.arrays import Array, rows_of
 from clustering.tracks.regions import rings_of
 from clustering.views.base import SignedInRequest
 from clustering.views.local_time import shown_dataset
@@ -50,13 +51,13 @@ def basemap() -> dict[str, str]:
 @require_safe
 def dataset_routes(request: SignedInRequest, dataset_id: UUID) -> JsonResponse:
     dataset, page_state = shown_dataset(request.user, dataset_id), PageState.parse(request.GET)
-    tracks = Track.objects.filter(page_state.filter.condition(dataset.pk), dataset=dataset).current()
+    tracks = page_state.filter.applied(dataset.tracks.current())
     if page_state.viewport:
-        tracks = tracks.filter(drawn_across(page_state.viewport, "line"))
+        tracks = tracks.filter(drawn_across(lasso_of(page_state.viewport)))
     # A fingerprint is a hash, so ordering by it gives a stable random sample.
     sample = Track.objects.filter(pk__in=tracks.order_by("fingerprint").values("pk")[: MOST_ROUTES + 1])
     rows = binary_rows(sample.order_by("fingerprint").values_list(AsWKB("line"), "pk", "object_id"))
-    rows, total = _sampled(rows, page_state, tracks.count)
+    rows, total = _sampled(rows, page_state, lambda: totals_of(dataset).tracks)
     lines, labels = [(None, row[0]) for row in rows], [row[1:] for row in rows]
     return routes_response({None: UNCLUSTERED}, lines, len(rows), total, labels)
 
@@ -64,17 +65,10 @@ def dataset_routes(request: SignedInRequest, dataset_id: UUID) -> JsonResponse:
 @require_safe
 def run_routes(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
-    members = page_state.filtered(run)
-    shown = run.found.filter(size__gt=F("outliers"))
-    bold = members.filter(
-        is_any_of(
-            "track_id", np.array(shown.exclude(representative=None).values_list("representative", flat=True))
-        )
-    )
-    if page_state.viewport:
-        members = members.filter(drawn_across(page_state.viewport, "track__line"))
-    rows, total = _sampled(_lines(members.order_by("sample_key")[: MOST_ROUTES + 1]), page_state, run.size)
-    representatives, trips = _lines(bold), None
+    selection, shown = Selection(run, page_state), run.found.filter(size__gt=F("outliers"))
+    bold = selection.keys(selection.filtered & selection.members.has(keys_of(shown, "representative")))
+    rows, total = _sampled(_lines(run, selection.on_the_map(MOST_ROUTES + 1)), page_state, run.size)
+    representatives, trips = _lines(run, bold), None
     if page_state.filter.stored():
         # A cluster is as heavy as what passes, and another of its tracks stands in for a representative that does not.
         typical = [row for row in rows if not row[-1]]
@@ -109,60 +103,61 @@ def _sampled(rows: Rows, page_state: PageState, count: Callable[[], int]) -> tup
     return rows[:MOST_ROUTES], None if page_state.viewport or page_state.filter.stored() else count()
 
 
-def _lines(members: QuerySet[Membership]) -> Rows:
+def _lines(run: Run, keys: Array) -> Rows:
+    """In the order of the keys."""
     fields = (AsWKB("track__line"), "track", "track__object_id", "cluster", "outlier")
-    return binary_rows(members.values_list(*fields))
+    rows = {
+        row[1]: row
+        for row in binary_rows(run.memberships.filter(is_any_of("track_id", keys)).values_list(*fields))
+    }
+    return [rows[key] for key in keys.tolist() if key in rows]
 
 
 @require_safe
 def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     """The tracks that the panel is about, to be drawn over the others."""
     run, page_state = finished_run(request.user, run_id), PageState.parse(request.GET)
-    shown = run.shown_clusters()
-    representatives = {each.cluster_id: each.representative_id for each in shown}
-    events, outlined = Event.objects.none(), []
-    if member := page_state.opened(run):
+    shown, selection = run.shown_clusters(), Selection(run, page_state)
+    events, outlined, members = Event.objects.none(), [], selection.members
+    if member := selection.opened_track():
         events = run.events.filter(track=member.track_id).matching(None, None)
-        outlined = [each for each in shown if each.cluster_id == member.cluster_id]
-        same_cluster = run.memberships.filter(cluster=member.cluster_id, outlier=False).order_by("sample_key")
-        groups = {
-            "routes": same_cluster[: MOST_HIGHLIGHTED // 5],
-            "representative": run.memberships.filter(track=representatives.get(member.cluster_id)),
-            "opened": run.memberships.filter(pk=member.pk),
+        outlined, selected = (
+            [each for each in shown if each.cluster_id == member.cluster_id],
+            np.array([member.track_id]),
+        )
+        lines = {
+            "routes": _lines(
+                run, selection.keys(members.counted == member.cluster.number, MOST_HIGHLIGHTED // 5)
+            ),
+            "representative": _lines(run, _representatives(outlined)),
+            "opened": _lines(run, selected),
         }
-        selected = [member.track_id]
     elif page_state.view == "periods":
         return _compared(run, page_state, shown)
     elif page_state.view == "events":
-        events = page_state.events(run)
-        selected = list(events.values_list("track", flat=True)[:MOST_HIGHLIGHTED])
-        groups = {"routes": run.memberships.filter(track__in=selected[: MOST_HIGHLIGHTED // 5])}
+        events = selection.events()
+        selected = np.array(events.values_list("track", flat=True)[:MOST_HIGHLIGHTED], int)
+        lines = {"routes": _lines(run, np.unique(selected[: MOST_HIGHLIGHTED // 5]))}
     elif page_state.view == "changes":
-        routes, bold = changed_members(run, page_state, MOST_HIGHLIGHTED)
-        groups = {"routes": routes, "representative": bold}
-        selected = list(routes.filter(run=run).values_list("track", flat=True))
+        changed = [*changed_members(selection, MOST_HIGHLIGHTED)]
+        lines = {
+            "routes": [row for each, keys, _ in changed for row in _lines(each.run, keys)],
+            "representative": [row for each, _, keys in changed for row in _lines(each.run, keys)],
+        }
+        selected = changed[0][1] if changed else np.empty(0, int)
     else:
         outlined = [
             each
             for each in shown
             if each.cluster.number == page_state.cluster and not page_state.is_selection
         ]
-        selection = Selection(run, page_state)
-        keys, central = (
-            selection.keys(selection.listed, MOST_POINTS),
-            np.array([*representatives.values()], int),
-        )
+        selected, central = selection.keys(selection.listed, MOST_POINTS), _representatives(shown)
         if page_state.object is not None:
-            events = run.events.filter(track__in=keys.tolist()).matching(None, None)
-            central = central[:0]
-        selected = keys.tolist()
-        groups = {
-            "routes": selection.memberships(keys[:MOST_HIGHLIGHTED]),
-            "representative": selection.memberships(
-                selection.keys(selection.listed & selection.members.has(central))
-            ),
+            events, central = run.events.filter(track__in=selected.tolist()).matching(None, None), central[:0]
+        lines = {
+            "routes": _lines(run, selected[:MOST_HIGHLIGHTED]),
+            "representative": _lines(run, selection.keys(selection.listed & members.has(central))),
         }
-    lines = {role: _lines(members) for role, members in groups.items()}
     fields = (AsWKB("stretch"), "track", "object_id", "member__cluster", "outlier")
     lines["event"] = binary_rows(events.described().values_list(*fields)[:MOST_HIGHLIGHTED])
     corridors = [
@@ -174,7 +169,11 @@ def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
         for each, figures in zip(outlined, figures_of(run, outlined), strict=True)
         if figures.corridor
     ]
-    return _drawn(run, lines, len(selected), selected=selected, corridors=corridors)
+    return _drawn(run, lines, len(selected), selected=selected.tolist(), corridors=corridors)
+
+
+def _representatives(clusters: Sequence[RunCluster]) -> Array:
+    return np.array([each.representative_id for each in clusters if each.representative_id], int)
 
 
 def _compared(run: Run, page_state: PageState, shown: Sequence[RunCluster]) -> JsonResponse:
@@ -193,12 +192,7 @@ def _compared(run: Run, page_state: PageState, shown: Sequence[RunCluster]) -> J
         }
         for each in found.differences[::-1]
     }
-    rows = _lines(
-        run.memberships.filter(
-            track__in=[each.representative_id for each in shown],
-            cluster__in=[clusters[number] for number in changes],
-        )
-    )
+    rows = _lines(run, _representatives([each for each in shown if each.cluster.number in changes]))
     names = {each.pk: each.name for each in clusters.values()}
     labels = [(row[1], names[row[3]]) for row in rows]
     return routes_response(
@@ -214,7 +208,7 @@ def plot(request: SignedInRequest, run_id: UUID) -> JsonResponse:
     if not (layout := insight.arrays):
         return JsonResponse({"state": "failed" if insight.failed else "waiting"})
     selection = Selection(run, page_state)
-    members = selection.memberships(selection.keys(selection.filtered, MOST_POINTS)).order_by("sample_key")
+    members = selection.memberships(selection.keys(selection.filtered, MOST_POINTS)).order_by("track")
     rows = binary_rows(members.values_list("track", "track__object_id", "cluster", "outlier"))
     places = layout["places"][rows_of([row[0] for row in rows], layout["track_ids"])].astype(float).round(3)
     styles = styles_of(run)

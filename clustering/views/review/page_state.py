@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
-from django.db.models import Q, QuerySet
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -13,8 +12,7 @@ from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationE
 
 from clustering.engine.events.kinds import Kind
 from clustering.engine.traffic.periods import Period
-from clustering.models import Membership, Run, User
-from clustering.models.events import EventQuerySet
+from clustering.models import Run, User
 from clustering.models.filters import Coordinate, TrackFilter
 from clustering.tracks.scope import Text
 
@@ -92,8 +90,6 @@ class PageState(BaseModel):
     kind: Kind | None = None
     verdict: Literal["open", "confirmed", "dismissed"] | None = None
 
-    _passes: Q | None = None
-
     @classmethod
     def parse(cls, query: QueryDict) -> Self:
         given: dict[str, Any] = {name: value for name, value in query.items() if value}
@@ -129,32 +125,6 @@ class PageState(BaseModel):
     @property
     def named_periods(self) -> list[tuple[str, Period]]:
         return list(zip(PERIODS, self.periods, strict=True))
-
-    def passes(self, run: Run) -> Q:
-        """The filter, for anything that has a track. It is worked out once, as an area takes a query."""
-        if self._passes is None:
-            self._passes = self.filter.condition(run.series.dataset_id, "track__")
-        return self._passes
-
-    def filtered(self, run: Run) -> QuerySet[Membership]:
-        return run.memberships.filter(self.passes(run))
-
-    def events(self, run: Run) -> EventQuerySet:
-        return run.events.filter(self.passes(run)).matching(self.kind, self.verdict)
-
-    def queue(self, run: Run) -> QuerySet[Membership]:
-        return run.doubts().filter(self.passes(run))
-
-    def opened(self, run: Run) -> Membership | None:
-        """The track that is open, or else the one whose turn it is in the queue."""
-        if self.track is not None:
-            return run.memberships.filter(track=self.track).first()
-        if self.view == "queue":
-            if self.turn:
-                return run.memberships.filter(track=self.turn).first()
-            queue = self.queue(run)
-            return queue[self.at : self.at + 1].first() or queue.last()
-        return None
 
 
 def finished_run(user: User, key: UUID) -> Run:

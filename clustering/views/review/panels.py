@@ -61,7 +61,7 @@ def panel(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     elif page_state.view == "export":
         name, more = "export", {"formats": FORMATS, "contents": CONTENTS}
     elif page_state.view == "events":
-        name, more = "events", events_context(run, page_state)
+        name, more = "events", events_context(Selection(run, page_state))
     elif page_state.view in TABS:
         name, more = "traffic", traffic_context(run, page_state)
     else:
@@ -111,8 +111,8 @@ def _gone_context(run: Run, number: int | None, shown: dict[int, RunCluster]) ->
 
 
 def _track_context(run: Run, page_state: PageState) -> dict[str, Any]:
-    opened = page_state.opened(run)
-    context = queue_context(run, page_state, opened) if page_state.track is None else {}
+    opened = (selection := Selection(run, page_state)).opened_track()
+    context = queue_context(selection, opened) if page_state.track is None else {}
     if opened:
         member = with_tracks(run.memberships.all()).get(pk=opened.pk)
         events, why = list(run.events.filter(track=member.track_id)), _explanation(run, member)

@@ -4,12 +4,12 @@ from typing import Any
 
 from django.db.models import Q
 
-from clustering.models import Membership, Run
-from clustering.views.review.page_state import PageState
+from clustering.models import Membership
+from clustering.views.review.selection import Selection
 
 
-def queue_context(run: Run, page_state: PageState, member: Membership | None) -> dict[str, Any]:
-    queue = page_state.queue(run)
+def queue_context(selection: Selection, member: Membership | None) -> dict[str, Any]:
+    queue, page_state = selection.queue, selection.state
     waiting = queue.count()
     is_waiting = member is not None and queue.filter(pk=member.pk).exists()
     at = queue.filter(_ahead_of(member)).count() if member and is_waiting else min(page_state.at, waiting)

@@ -12,10 +12,12 @@ from django.views.decorators.http import require_safe
 
 from clustering.models import Place, Run, Track
 from clustering.models.tracks import mentioning
+from clustering.storage.bulk_rows import is_any_of
 from clustering.views.base import SignedInRequest
 from clustering.views.review.cards import cards_of, matches, passing_of
 from clustering.views.review.filter_counts import count_passing
 from clustering.views.review.page_state import PageState, finished_run
+from clustering.views.review.selection import Selection
 from clustering.views.review.track_lists import with_tracks
 
 MOST_HITS = 6
@@ -61,9 +63,8 @@ def _objects(run: Run, text: str) -> list[tuple[Track, str]]:
 
 def object_context(run: Run, page_state: PageState) -> dict[str, Any]:
     own = run.series.dataset.tracks.current().filter(object_key=page_state.object)
-    members = page_state.filtered(run).filter(
-        track__dataset=run.series.dataset_id, track__object_key=page_state.object
-    )
+    selection = Selection(run, page_state)
+    members = selection.memberships(keys := selection.keys(selection.selected))
     trips = with_tracks(members).order_by("-track__started_at", "track")
     page = Paginator(trips, TRIPS_A_PAGE).get_page(page_state.page)
     events = defaultdict(list)
@@ -79,7 +80,7 @@ def object_context(run: Run, page_state: PageState) -> dict[str, Any]:
         "page": page,
         "trips": [(each, events[each.track_id]) for each in page],
         "routes": routes.annotate(trips=Count("pk")).order_by("-trips", "cluster__number")[:MOST_HITS],
-        "event_count": run.events.filter(track__in=members.values("track")).matching(None, None).count(),
+        "event_count": run.events.filter(is_any_of("track_id", keys)).matching(None, None).count(),
         "elsewhere": own.exclude(memberships__run=run).exclude(segments__memberships__run=run).count(),
     }
 

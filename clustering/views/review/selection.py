@@ -1,19 +1,25 @@
 """The tracks of a run that the page's state selects, as masks of the run's snapshot."""
 
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import shapely
 from django.db.models import Q, QuerySet
 
 from clustering.models import Membership, Run
-from clustering.models.line_queries import drawn_across
+from clustering.models.events import EventQuerySet
+from clustering.models.line_queries import lasso_of
 from clustering.models.tracks import mentioning
-from clustering.services.passing import matching, passing
+from clustering.services.passing import matching, passing, touching
 from clustering.services.snapshots import snapshot_of
-from clustering.storage.bulk_rows import is_any_of
+from clustering.storage.bulk_rows import is_any_of, keys_of
 from clustering.tracks.arrays import Array
 from clustering.views.review.page_state import PageState
+
+Rows = TypeVar("Rows", bound=QuerySet[Any])
+# A view that is full has enough among so many tracks, and the rest need not be looked at.
+FIRST_LOOK = 15_000
 
 
 class Selection:
@@ -22,7 +28,7 @@ class Selection:
 
     @cached_property
     def filtered(self) -> Array:
-        return passing(self.run, self.members, self.state.filter)
+        return passing(self.run.series.dataset, self.members, self.state.filter)
 
     @cached_property
     def selected(self) -> Array:
@@ -48,6 +54,47 @@ class Selection:
     def memberships(self, keys: Array) -> QuerySet[Membership]:
         return self.run.memberships.filter(is_any_of("track_id", keys))
 
+    def on_the_map(self, most: int) -> Array:
+        """The keys of a sample of the tracks that pass the filter, and are in any viewport."""
+        if not self.state.viewport:
+            return self.keys(self.filtered, most)
+        keys, part = np.empty(0, int), slice(0, FIRST_LOOK)
+        while len(keys) < most and (some := self.members.take(part)).size:
+            keys = np.r_[
+                keys, some.track_ids[touching(some, self.filtered[part], lasso_of(self.state.viewport))]
+            ]
+            part = slice(part.stop, 4 * part.stop)
+        return keys[:most]
+
+    def passing(self, rows: Rows) -> Rows:
+        """Of some of the run's memberships or events, those whose tracks pass the filter."""
+        if not self.state.filter.stored():
+            return rows
+        keys = self.keys(self.filtered & self.members.has(keys_of(rows, "track")))
+        return rows.filter(is_any_of(f"{rows.model._meta.db_table}.track_id", keys))
+
+    @cached_property
+    def all_events(self) -> EventQuerySet:
+        return self.passing(self.run.events.all())
+
+    def events(self) -> EventQuerySet:
+        return self.all_events.matching(self.state.kind, self.state.verdict)
+
+    @cached_property
+    def queue(self) -> QuerySet[Membership]:
+        return self.passing(self.run.doubts())
+
+    def opened_track(self) -> Membership | None:
+        """The track that is open, or else the one whose turn it is in the queue."""
+        state = self.state
+        if state.track is not None:
+            return self.run.memberships.filter(track=state.track).first()
+        if state.view != "queue":
+            return None
+        if state.turn:
+            return self.run.memberships.filter(track=state.turn).first()
+        return self.queue[state.at : state.at + 1].first() or self.queue.last()
+
     def _opened(self) -> Array:
         state, members = self.state, self.members
         if state.object is not None:
@@ -58,23 +105,20 @@ class Selection:
             )
             return np.isin(members.counted, list(routes.values_list("number", flat=True)))
         if state.lasso:
-            caught = self._matching(drawn_across(state.lasso, "line"))
-        elif state.region:
-            caught = members.has(self._in_region())
-        else:
-            # The outliers' number is also that of no cluster.
-            return np.isin(members.counted, [] if state.cluster is None else [state.cluster])
-        shown: Array = caught & self._unhidden()
-        return shown
+            return touching(members, self.filtered & self._unhidden(), lasso_of(state.lasso))
+        if state.region:
+            return np.logical_and(members.has(self._in_region()), self._unhidden())
+        # The outliers' number is also that of no cluster.
+        return np.isin(members.counted, [] if state.cluster is None else [state.cluster])
 
     def _unhidden(self) -> Array:
         return np.isin(self.members.counted, self.state.only or self.state.hide, invert=not self.state.only)
 
     def _matching(self, condition: Q) -> Array:
-        return matching(self.run, self.members, condition)
+        return matching(self.run.series.dataset, self.members, condition)
 
     def _in_region(self) -> Array:
-        insight = self.run.insights.filter(track=None).first()
+        insight = self.run.insights.filter(track=None).defer("answer").first()
         if not (layout := insight.arrays if insight else {}):
             return np.empty(0, int)
         keys: Array = layout["track_ids"][

@@ -37,4 +37,5 @@ def _leading(selection: Selection, rows: Array, sort: str, count: int) -> Array:
     values = np.nan_to_num(column[rows], nan=np.inf) * (-1 if sort.startswith("-") else 1)
     last = np.partition(values, count - 1)[count - 1]
     ahead = np.flatnonzero(values < last)
-    return np.r_[keys[ahead[np.lexsort([keys[ahead], values[ahead]])]], np.sort(keys[values == last])][:count]
+    ahead = ahead[np.lexsort([keys[ahead], values[ahead]])]
+    return np.append(keys[ahead], np.sort(keys[values == last]))[:count]

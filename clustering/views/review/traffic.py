@@ -84,7 +84,7 @@ def _matrix(run: Run, page_state: PageState) -> dict[str, Any]:
 def _line(run: Run, page_state: PageState) -> dict[str, Any]:
     if not page_state.gate:
         return {}
-    found = count_crossings(page_state.filtered(run), Gate.parse(page_state.gate.split(",")))
+    found = count_crossings(run, Gate.parse(page_state.gate.split(",")), page_state.filter)
     clusters = {each.cluster.number: each.cluster for each in run.cluster_summaries()}
     return {
         "directions": found.directions,

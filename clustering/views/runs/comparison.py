@@ -4,16 +4,18 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, F, Func, TextField, Value
+from django.db.models import F, Func, TextField, Value
 
-from clustering.models import Cluster, Run
+from clustering.models import Cluster, Run, Track
 from clustering.services.snapshots import snapshot_of
+from clustering.storage.bulk_rows import binary_rows, is_any_of
 
 # The x range of the flows. The clusters' names are on either side.
 LEFT, RIGHT = 212, 588
 GAP = 8
 LEAST_ROW = 9
-MOST_LABELS = 40
+MOST_LABELS, MOST_CLUSTERS = 40, 80
+COMPARED_TRACKS = 20_000
 
 
 def _flows(before: Run, after: Run) -> dict[tuple[Cluster, Cluster], int]:
@@ -83,33 +85,34 @@ def _band(start: float, end: float, width: float) -> str:
 def confusion_matrix(run: Run, column: str) -> dict[str, Any]:
     """The commonest labels against the corrected clusters, ordered so that agreement lies on the diagonal."""
     # Django's own key look-up would take a column named "2024" for an index.
-    label = Func(
-        F("track__attributes"), Value(column), function="jsonb_extract_path_text", output_field=TextField()
-    )
-    counted = (
-        run.memberships.filter(outlier=False)
-        .annotate(label=label)
-        .values_list("label", "cluster")
-        .annotate(Count("pk"))
-    )
-    counts = {(name, cluster): count for name, cluster, count in counted if name}
+    label = Func(F("attributes"), Value(column), function="jsonb_extract_path_text", output_field=TextField())
+    members = snapshot_of(run)
+    sample = members.take((rows := np.flatnonzero(~members.outliers))[:COMPARED_TRACKS])
+    tracks = Track.objects.filter(is_any_of("id", np.sort(sample.track_ids)))
+    names = dict(binary_rows(tracks.values_list("pk", label)))
+    pairs = zip(map(names.get, sample.track_ids.tolist()), sample.clusters.tolist(), strict=True)
+    counts = Counter((name, number) for name, number in pairs if name)
     totals: Counter[str] = Counter()
     for (name, _), count in counts.items():
         totals[name] += count
-    clusters = [summary.cluster for summary in run.shown_clusters()]
-    table = {
-        name: [counts.get((name, cluster.pk), 0) for cluster in clusters]
-        for name, _ in totals.most_common(MOST_LABELS)
-    }
-    rows = [
+    commonest, most, held = dict(totals.most_common(MOST_LABELS)), Counter[int](), Counter[int]()
+    for (name, number), count in counts.items():
+        most[number], held[number] = max(most[number], count), held[number] + count * (name in commonest)
+    shown = [summary.cluster for summary in run.shown_clusters()]
+    clusters = sorted(
+        sorted(shown, key=lambda each: -held[each.number])[:MOST_CLUSTERS], key=lambda each: each.number
+    )
+    table = {name: [counts[name, cluster.number] for cluster in clusters] for name in commonest}
+    lines = [
         (name, totals[name], [(count, round(100 * count / totals[name])) for count in table[name]])
         for name in sorted(table, key=lambda name: (table[name].index(max(table[name])), name))
     ]
-    agreeing = sum(max((counts.get((name, each.pk), 0) for name in totals), default=0) for each in clusters)
     return {
         "column": column,
         "clusters": clusters,
-        "rows": rows,
-        "left_out": len(totals) - len(rows),
-        "purity": agreeing / max(totals.total(), 1),
+        "rows": lines,
+        "left_out": len(totals) - len(lines),
+        "clusters_left_out": len(shown) - len(clusters),
+        "sample": sample.size if sample.size < len(rows) else None,
+        "purity": most.total() / max(totals.total(), 1),
     }

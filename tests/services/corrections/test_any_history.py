@@ -2,7 +2,9 @@
 
 import random
 
+import numpy as np
 import pytest
+from django.db import transaction
 
 from clustering.actions.clusters import describe_cluster
 from clustering.actions.corrections import judge_tracks, merge_clusters, move_tracks, start_split
@@ -10,8 +12,10 @@ from clustering.actions.runs import place_new_tracks, start_run
 from clustering.actions.undo import history, set_undone
 from clustering.actions.uploads import clean_again, remove_upload
 from clustering.engine.settings import Settings
-from clustering.models import Correction
+from clustering.models import Correction, Run, StoredSnapshot
 from clustering.models.filters import TrackFilter
+from clustering.services.corrections.applying import bring_up_to_date
+from clustering.services.snapshots import snapshot_of
 from clustering.tracks.arrays import Tracks
 from clustering.tracks.cleaning.options import CleaningOptions
 from tests.reviewing import DAY, regrouped, shown
@@ -54,9 +58,29 @@ class Team:
         key = (frozenset(map(frozenset, groups.values())), tuple(log))
         self.repeats += key in self.seen
         assert self.seen.setdefault(key, shown(run)) == shown(run)
+        self.check_shortcuts(run)
         standing = [tracks for correction, tracks in self.marks if correction.pk in log]
         for each in members.filter(outlier=True, reviewed=True):
             assert any(each.track.fingerprint in tracks for tracks in standing)
+
+    def check_shortcuts(self, run):
+        """The snapshot is what the memberships say, and going on from it gave what the whole log gives."""
+
+        def state():
+            members, fresh = snapshot_of(run), Run.objects.get(pk=run.pk)
+            sizes = list(
+                fresh.found.order_by("cluster").values_list("cluster", "size", "outliers", "tightness")
+            )
+            columns = (members.track_ids, members.labels, members.machine, *members.standing)
+            return np.array(columns).tolist(), sizes, fresh.unapplied
+
+        before = state()
+        with transaction.atomic():
+            StoredSnapshot.objects.filter(run=run).delete()
+            assert state() == before
+            bring_up_to_date(run.pk)
+            assert state() == before
+            transaction.set_rollback(True)
 
     def edit(self):
         run, user, before = self.run, self.user, shown(self.run)

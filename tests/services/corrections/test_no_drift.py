@@ -11,7 +11,9 @@ from clustering.actions.undo import next_to_redo, set_undone
 from clustering.actions.uploads import clean_again, import_again, remove_upload
 from clustering.engine.settings import Settings
 from clustering.formats.options import ReadOptions
+from clustering.models import Track
 from clustering.models.filters import TrackFilter
+from clustering.services.snapshots import snapshot_of
 from clustering.tracks.arrays import Tracks
 from clustering.tracks.cleaning.options import CleaningOptions
 from tests.reviewing import DAY, cluster_of, merge, name_routes, regrouped, ships, shown, sizes
@@ -227,7 +229,7 @@ def test_placed_tracks_have_their_share_of_a_sample(clustered, step):
     add_tracks(clustered, traffic([12, 12, 12], seed=1, prefix="late")[0])
     work(place_new_tracks(clustered.owner, run := clustered.run))
     run = regrouped(clustered, run, 4) if "more" in step else run
-    sample = run.memberships.order_by("sample_key").values_list("track__object_id", flat=True)[:36]
+    sample = Track.objects.in_order(snapshot_of(run).track_ids[:36].tolist()).object_ids
     assert 10 < sum(name.startswith("late") for name in sample) < 26
 
 

@@ -1,7 +1,12 @@
+from django.core.files.storage import default_storage
+
 from clustering.actions.corrections import judge_tracks, merge_clusters, move_tracks
 from clustering.actions.runs import place_new_tracks, regroup_run
 from clustering.actions.undo import set_undone
 from clustering.actions.uploads import remove_upload
+from clustering.models import StoredSnapshot
+from clustering.services import stored_features
+from clustering.services.snapshots import snapshot_of
 from clustering.tracks.arrays import Tracks
 from tests.routes import traffic
 from tests.working import add_tracks, cluster_now, work
@@ -75,3 +80,23 @@ def test_a_track_that_comes_back_and_is_placed_again_is_in_the_run_once(cast):
     work(remove_upload(cast.owner, later.upload))
     work(place_new_tracks(cast.owner, run))
     assert work(regroup_run(cast.owner, run, 2)).message == "16 tracks in 2 clusters."
+
+
+def test_many_placings_are_folded_into_the_features_file(clustered, monkeypatch):
+    monkeypatch.setattr(stored_features, "MOST_BLOCKS", 1)
+    run, counts = clustered.run, []
+    for day in range(1, 4):
+        add_tracks(clustered, traffic([2, 2, 2], seed=day, prefix=f"day{day}")[0])
+        run = work(place_new_tracks(clustered.owner, run)).run
+        counts.append(run.placed_features.count())
+        members = snapshot_of(run)
+        stored = stored_features.StoredRows(run).column("track_ids")[members.stored_rows]
+        assert (stored.tolist(), members.size) == (members.track_ids.tolist(), 36 + 6 * day)
+    assert counts == [1, 0, 1]
+
+
+def test_a_snapshot_whose_file_is_lost_is_made_anew(clustered):
+    before = snapshot_of(run := clustered.run)
+    default_storage.delete(StoredSnapshot.objects.get(run=run).file.name)
+    assert snapshot_of(run).clusters.tolist() == before.clusters.tolist()
+    assert default_storage.exists(StoredSnapshot.objects.get(run=run).file.name)

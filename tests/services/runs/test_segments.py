@@ -11,9 +11,11 @@ from clustering.actions.uploads import remove_upload
 from clustering.engine.settings import Settings
 from clustering.engine.traffic.crossings import Gate
 from clustering.errors import InputError
-from clustering.models import Track
 from clustering.models.filters import TrackFilter
 from clustering.services.imports.track_store import prune_retired
+from clustering.services.passing import passing as passing_in
+from clustering.services.snapshots import snapshot_of
+from clustering.services.totals import count_unplaced
 from clustering.services.traffic.counts import count_crossings
 from clustering.tracks.arrays import Tracks
 from tests.reviewing import DAY, cluster_of, ships
@@ -36,9 +38,9 @@ def test_segments_are_corrected_placed_and_removed_as_tracks_are(cast):
     judge_tracks(cast.owner, run, ships(run, 13), True, None)
 
     later = add_tracks(cast, traffic([3, 0, 2], seed=1, prefix="new", start=NOON + DAY)[0]).upload
-    assert run.count_unplaced() == 5
+    assert count_unplaced(run) == 5
     work(place_new_tracks(cast.owner, run))
-    assert (run.count_unplaced(), cluster_of(run, 0, "new").name) == (0, "Approach")
+    assert (count_unplaced(run), cluster_of(run, 0, "new").name) == (0, "Approach")
     again = cluster_part(cast).run
     assert (cluster_of(again, 0).name, ships(again, 13).get().outlier) == ("Approach", True)
     assert cast.dataset.tracks.count() == 2 * 41
@@ -84,10 +86,16 @@ def test_an_area_and_a_line_go_by_the_samples_and_not_by_the_simplified_line(cas
     add_tracks(cast, Tracks.from_parts(parts, ["bumped", "straight"]))
     assert {len(each.line) for each in cast.dataset.tracks.all()} == {2}
 
+    run = cluster_now(cast)
+
     def passing(south, north):
-        condition = TrackFilter(area=(5.374, south, 5.378, north)).condition(cast.dataset.pk)
-        return [each.object_id for each in Track.objects.filter(condition, dataset=cast.dataset)]
+        tracks = (area := TrackFilter(area=(5.374, south, 5.378, north))).applied(cast.dataset.tracks.all())
+        members = snapshot_of(run)
+        assert members.track_ids[passing_in(cast.dataset, members, area)].tolist() == [
+            each.pk for each in tracks
+        ]
+        return [each.object_id for each in tracks]
 
     assert (passing(0.0005, 0.002), passing(-0.0002, 0.0002)) == (["bumped"], ["straight"])
-    crossings = count_crossings(cluster_now(cast).memberships.all(), Gate(5.376, 0.0005, 5.376, 0.01))
+    crossings = count_crossings(run, Gate(5.376, 0.0005, 5.376, 0.01), TrackFilter())
     assert crossings.counts == {0: (0, 1)}
