@@ -3,8 +3,10 @@
 export const FILTER = ["since", "until", "area", "attribute", "value"];
 // What the Traffic and Events tabs were asked.
 export const ASKED = ["order", "gate", "kind", "verdict", ...["first", "second"].flatMap((name) => ["days", "since", "until"].map((part) => `${name}_${part}`))];
+// The ways of opening several tracks at once.
+export const GROUPS = ["cluster", "object", "place", "lasso", "region"];
 // What the panel has open. Opening one thing closes the others.
-export const OPENED = ["view", "cluster", "object", "place", "lasso", "region", "track", "q", "sort", "page", "at", "turn", ...ASKED];
+export const OPENED = ["view", ...GROUPS, "track", "q", "sort", "page", "at", "turn", ...ASKED];
 // How the clusters are listed, and which of them the map leaves out.
 export const LISTED = ["find", "rank", "group", "cards"];
 export const HIDING = ["hide", "only"];
