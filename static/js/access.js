@@ -5,4 +5,8 @@ export async function leaveIfShutOut() {
   if (response?.status === 404 || (response?.redirected && new URL(response.url).pathname === "/sign-in")) location.reload();
 }
 
-if (document.querySelector(".top-bar")) document.addEventListener("visibilitychange", () => document.hidden || leaveIfShutOut());
+if (document.querySelector(".top-bar")) {
+  document.addEventListener("visibilitychange", () => document.hidden || leaveIfShutOut());
+  // A page that stays in view finds out from its next request.
+  document.addEventListener("htmx:responseError", ({ detail }) => detail.xhr.status === 404 && leaveIfShutOut());
+}

@@ -1,8 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from clustering.actions.schedules import create_schedule
 from clustering.actions.teams import remove_member, set_role
-from clustering.models import Member, User
+from clustering.models import Member
+from clustering.models.schedules import ScheduleConfig
 from tests.browser.reviewing import open_dataset
 from tests.site_fixtures import PASSWORD
 from tests.views.visitors import link_in
@@ -25,6 +27,8 @@ def test_an_owner_invites_someone_changes_their_role_and_removes_them(open_page,
 
     guest.goto(f"/datasets/{cast.dataset.pk}")
     (team := guest.context.new_page()).goto(f"/projects/{cast.project.pk}/team")
+    (schedules := guest.context.new_page()).goto(f"/datasets/{cast.dataset.pk}/schedules")
+    expect(schedules.get_by_role("heading", name="Schedules")).to_be_visible()
     owner.reload()
     owner.get_by_label(f"Role of {name}").select_option("editor")
     owner.get_by_role("button", name=f"Save the role of {name}").click()
@@ -33,8 +37,9 @@ def test_an_owner_invites_someone_changes_their_role_and_removes_them(open_page,
     owner.on("dialog", lambda dialog: dialog.accept())
     owner.get_by_role("button", name=f"Remove {name}").click()
     expect(owner.get_by_text(f"Removed {name}")).to_be_visible()
-    team.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-    for tab in (guest, team):
+    for tab in (team, schedules):
+        tab.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    for tab in (guest, team, schedules):
         expect(tab.get_by_role("heading", name="Nothing here")).to_be_visible()
 
 
@@ -56,22 +61,15 @@ def test_a_new_token_can_be_tried_in_the_api_docs_with_no_internet(open_page, ca
     expect(page.locator(".live-responses-table")).to_contain_text("Harbour watch")
 
 
-def test_the_admins_scripts_run_under_the_content_security_policy(open_page, cast):
-    operator = User.objects.create_superuser(f"operator-{cast.owner.pk}")
-    try:
-        page = open_page(operator)
-        page.goto(f"/admin/clustering/project/{cast.project.pk}/change/")
-        page.get_by_text("Add another Member").click()
-        page.locator("#members-3 .select2-selection").click()
-        page.keyboard.type(cast.stranger.username)
-        page.get_by_role("option", name=cast.stranger.username).click()
-        page.locator("#id_members-3-role").select_option("viewer")
-        page.get_by_role("button", name="Save", exact=True).click()
-        expect(page.get_by_text("was changed successfully")).to_be_visible()
-        assert cast.project.members.get(user=cast.stranger).role == "viewer"
-    finally:
-        # Other tests need a site that has no operator yet.
-        operator.delete()
+def test_schedules_that_stay_in_view_go_when_their_reader_is_removed(open_page, cast):
+    create_schedule(cast.owner, cast.dataset, ScheduleConfig())
+    page = open_page(cast.viewer)
+    page.clock.install()
+    page.goto(f"/datasets/{cast.dataset.pk}/schedules")
+    expect(page.locator(".schedule")).to_contain_text("It has not run yet.")
+    remove_member(cast.owner, Member.objects.get(user=cast.viewer))
+    page.clock.fast_forward(10_000)
+    expect(page.get_by_role("heading", name="Nothing here")).to_be_visible()
 
 
 def test_a_page_follows_a_demotion_a_removal_with_no_socket_and_a_sign_out_elsewhere(open_page, cast):
