@@ -1,5 +1,6 @@
 """The real services, a live site on them, and a fixed cast of people."""
 
+import os
 import tempfile
 import uuid
 from dataclasses import replace
@@ -10,6 +11,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connections
 
+from tests.mail_server import MailServer
 from tests.waiting import free_port
 from trajsite.local.home import Home
 from trajsite.local.programs import site_programs
@@ -30,15 +32,22 @@ def django_db_setup(sockets, django_db_blocker):
 
 
 @pytest.fixture(scope="session")
-def site_address(django_db_setup):
+def mail_server():
+    with MailServer().running() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def site_address(django_db_setup, mail_server):
     port = free_port()
-    with supervised(Home.from_environment(), "site", site_programs(port)):
+    mail = {"EMAIL_URL": f"smtp://127.0.0.1:{mail_server.port}", "TRAJSITE_MAIL_FROM": "site@example.org"}
+    with supervised(Home.from_environment(), "site", site_programs(port), os.environ | mail):
         yield f"http://127.0.0.1:{port}"
 
 
 @pytest.fixture
 def live_site(site_address, django_db_blocker):
-    """The address of the web server, with workers and beat behind it. What a test stores is committed."""
+    """The address of the web server, with workers, beat and mail. What a test stores is committed."""
     with django_db_blocker.unblock():
         yield site_address
 

@@ -25,8 +25,8 @@ from tests.views.objects import small_file
 from tests.waiting import wait_for
 from tests.working import queue_upload
 
-# Uploads start by themselves, and the test site has neither open sign-up nor mail.
-NO_BUTTON = {"/projects/ID/uploads", "/datasets/ID/uploads", "/sign-up", "/password/forgot"}
+# Uploads start by themselves, and the test site has no open sign-up.
+NO_BUTTON = {"/projects/ID/uploads", "/datasets/ID/uploads", "/sign-up"}
 
 
 class Clicker:
@@ -158,6 +158,7 @@ def accounts_buttons(twice, cast):
     twice(urlsplit(first_account_link()).path, "Make the account", mistaken)
     twice(urlsplit(password_reset_link(cast.editor)).path, "Set the password", new)
     twice.context.clear_cookies()
+    twice("/password/forgot", "Mail me a link", {"[name=email]": "nobody@example.org"})
     twice("/sign-in", "Sign in", {"[name=username]": cast.editor.username, "[name=password]": PASSWORD})
 
 

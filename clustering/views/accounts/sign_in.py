@@ -112,6 +112,11 @@ def forgot_password(request: HttpRequest) -> HttpResponse:
         except InputError as error:
             form.add_error(None, str(error))
         else:
-            messages.success(request, "If an account has confirmed that address, a link is on its way to it.")
+            # A worker sends it later, so this cannot tell whether the mail server will take it.
+            messages.success(
+                request,
+                "If an account has confirmed that address, a link will be mailed to it. "
+                "If none comes, ask again in a few minutes.",
+            )
             return redirect("sign-in")
     return render(request, "accounts/forgot_password.html", {"form": form})
