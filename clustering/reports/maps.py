@@ -117,7 +117,7 @@ class StillMap:
         ]
 
     def labels(self, named: Sequence[tuple[str, Array]]) -> list[Label]:
-        """Each text once, at its longitude and latitude. One that would cover an earlier one is left out."""
+        """Each text once, at its longitude and latitude. One that would cover another, or be cut, is left out."""
         kept: dict[str, Label] = {}
         for text, point in named:
             [[x, y]] = self.pixels(point[None]).round(1).tolist()
@@ -126,13 +126,11 @@ class StillMap:
                 and -LETTER_PIXELS * len(text) - 12 < x - each.x < LETTER_PIXELS * len(each.text) + 12
                 for each in kept.values()
             )
-            if (
-                text
-                and text not in kept
-                and 0 < x < self.width
-                and 0 < y < self.height
-                and not any(is_covering)
-            ):
+            is_inside = (
+                0 < x < self.width - LETTER_PIXELS * len(text)
+                and LINE_PIXELS / 2 < y < self.height - LINE_PIXELS / 2
+            )
+            if text and text not in kept and is_inside and not any(is_covering):
                 kept[text] = Label(text, x, y)
         return [*kept.values()]
 
