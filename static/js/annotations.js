@@ -6,6 +6,8 @@ const EQUATOR_M = 40075017;
 const BAR_PIXELS = 110;
 // The toolbar and the scale bar lie along the top.
 const TOP_PIXELS = 44;
+// The status and the credit lie along the bottom.
+const BOTTOM_PIXELS = 44;
 const PIXELS_A_NAME = 42000;
 
 function write(context, text, x, y) {
@@ -29,7 +31,7 @@ export function placeNames(context, places, [width, height]) {
   for (const { id, name, pixel: [x, y] } of places) {
     if (labels.length > (width * height) / PIXELS_A_NAME) break;
     const [left, right] = [x - 6, x + 12 + context.measureText(name).width];
-    if (x < 0 || right > width || y < TOP_PIXELS || y > height) continue;
+    if (x < 0 || right > width || y < TOP_PIXELS || y > height - BOTTOM_PIXELS) continue;
     if (labels.some((other) => left < other.right && right > other.left && Math.abs(y - other.y) < 20)) continue;
     labels.push({ id, left, right, y });
     dot(context, [x, y], 3, ink());
@@ -48,5 +50,8 @@ export function scaleBar(context, { symbol, metres }, scale, lat, [right, bottom
   const left = right - (count * metres) / perPixel;
   const bar = new Path2D(`M${left},${bottom - 5} V${bottom} H${right} V${bottom - 5}`);
   for (const [strokeStyle, lineWidth] of [[paper(), 4], [ink(), 1.5]]) Object.assign(context, { strokeStyle, lineWidth }).stroke(bar);
-  write(context, `${count.toLocaleString("en")} ${symbol}`, left + 5, bottom - 6);
+  // A long distance over a short bar has to overhang to the left, away from the map's edge.
+  context.textAlign = "right";
+  write(context, `${count.toLocaleString("en")} ${symbol}`, right - 5, bottom - 6);
+  context.textAlign = "start";
 }

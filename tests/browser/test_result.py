@@ -119,6 +119,11 @@ def test_the_list_is_searched_sorted_grouped_and_edited_in_bulk_and_the_box_find
     page.get_by_role("link", name="Runs").click()
     assert page.locator(".runs td.words").bounding_box()["width"] > 100
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+    expect(page.get_by_role("link", name="Rename or delete")).to_be_in_viewport(ratio=1)
+    page.goto(f"/datasets/{cast.dataset.pk}/geography")
+    assert min(each.bounding_box()["width"] for each in page.locator(".field").all()) > 150
+    page.locator(".place", has=page.get_by_label(f"Name of {place}", exact=True)).get_by_role("link").click()
+    expect(page.locator("#detail h2")).to_have_text(place.name)
 
 
 def test_the_timeline_filters_and_plays_and_the_result_goes_on_a_slide_in_a_report_and_home(open_page, cast):
