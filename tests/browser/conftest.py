@@ -2,9 +2,11 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.test import Client
 from playwright.sync_api import expect, sync_playwright
 
@@ -45,7 +47,23 @@ def browser():
 
 
 @pytest.fixture
-def open_page(browser, live_site):
+def pushing(monkeypatch):
+    """Lets a test's own edits reach the pages' sockets at once, and not when they next ask.
+
+    `async_to_sync` refuses to run on the thread that has Playwright's event loop.
+    """
+    with ThreadPoolExecutor(1) as thread:
+
+        def on_another_thread(send):
+            return lambda *message: thread.submit(lambda: async_to_sync(send)(*message)).result()
+
+        for module in ("clustering.jobs.broadcast", "clustering.actions.revoke_access"):
+            monkeypatch.setattr(f"{module}.async_to_sync", on_another_thread)
+        yield
+
+
+@pytest.fixture
+def open_page(browser, live_site, pushing):
     """Opens a window with no internet, signed in if given a user. A script error fails the test.
 
     Drawing in software takes most of a test's time, so a window has the `map` and the `land` only if it asks.
