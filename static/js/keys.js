@@ -51,6 +51,8 @@ export function watchKeys(update) {
     }
   }
 
+  // Someone who has clicked since is no longer typing.
+  document.addEventListener("pointerdown", () => (typing = null));
   document.addEventListener("keydown", (event) => {
     const { target, timeStamp } = event;
     const isCutOff = typing && !typing.field.isConnected && timeStamp - typing.at < TYPING_PAUSE_MS;
