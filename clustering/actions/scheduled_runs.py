@@ -17,6 +17,7 @@ from clustering.models.job_kinds import TRACK_KINDS, JobKind
 from clustering.models.jobs import UNFINISHED
 from clustering.models.schedules import ScheduleConfig
 from clustering.services.quotas import NoRoomError, TooManyJobsError, charge_job, check_quota
+from clustering.services.totals import count_unplaced
 
 logger = logging.getLogger(__name__)
 
@@ -111,7 +112,7 @@ def _reason_to_skip(series: Series, config: ScheduleConfig) -> str:
     if (run := series.current_run) is None:
         return ""
     if config.work == "place":
-        return "" if run.lacks_tracks() else NOTHING_NEW
+        return "" if count_unplaced(run) else NOTHING_NEW
     # Fewer, More and placing train nothing, so it is the last run that trained which counts.
     trained = (
         series.runs.filter(jobs__kind=JobKind.CLUSTER)
@@ -120,11 +121,11 @@ def _reason_to_skip(series: Series, config: ScheduleConfig) -> str:
         .last()
     )
     is_same = trained and trained.engine_settings == config.settings and _was_trained_on_these_tracks(trained)
-    return UNCHANGED if is_same and not run.lacks_tracks() else ""
+    return UNCHANGED if is_same and not count_unplaced(run) else ""
 
 
 def _was_trained_on_these_tracks(run: Run) -> bool:
     """A stored track never changes, so comparing the sets of tracks is enough."""
-    if run.lost_tracks or run.lacks_tracks():
+    if run.lost_tracks or count_unplaced(run):
         return False
     return run.memberships.filter(placed=False).count() == run.size() == run.series.tracks().count()

@@ -183,12 +183,6 @@ class Run(Owned):
         )
         return Run.objects.filter(pk__in=whole.values("current_run")).first()
 
-    def unplaced_tracks(self) -> TrackQuerySet:
-        return self.series.tracks().exclude(memberships__run=self)
-
-    def lacks_tracks(self) -> bool:
-        return self.unplaced_tracks().exists() or self.series.uncut_tracks().exists()
-
     def doubts(self) -> models.QuerySet["Membership"]:
         """The tracks with events, the outliers and the doubtful tracks that nobody has decided on, the worst first."""
         return self.memberships.filter(in_doubt()).order_by("-event_score", "-outlier", "firmness", "track")

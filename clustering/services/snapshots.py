@@ -128,7 +128,7 @@ def newcomers(
     placed: bool,
     source: Run | None = None,
 ) -> Snapshot:
-    """Tracks that a run is to gain, whose features are stored from `first_row` on. A `source` has them all."""
+    """Tracks that a run is to gain, whose features are stored from `first_row` on. A `source` may know their lines."""
     return Snapshot.of(
         len(track_ids),
         track_ids=track_ids,
@@ -226,8 +226,8 @@ def _from_memberships(run: Run) -> Snapshot:
 
 def _lines(track_ids: Array, source: Run | None = None) -> Arrays:
     """Their lengths and skeletons. It fails if a track is gone, which no constraint on the memberships would."""
-    if source:
-        rows = rows_of(track_ids, (known := snapshot_of(source)).track_ids)
+    if source and np.isin(track_ids, (known := snapshot_of(source)).track_ids).all():
+        rows = rows_of(track_ids, known.track_ids)
         return {"lengths": known.lengths[rows], "skeletons": known.skeletons[rows]}
     lengths, skeletons = np.zeros(len(track_ids)), np.zeros(len(track_ids), SKELETON)
     order = np.argsort(track_ids)

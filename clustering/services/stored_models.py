@@ -14,6 +14,7 @@ from clustering.engine.sources import TRAINING_TRACKS
 from clustering.errors import InputError
 from clustering.models import Run, Track, Upload
 from clustering.services.stored_features import features_of
+from clustering.services.totals import unplaced_keys
 from clustering.storage.bulk_rows import keys_of
 from clustering.storage.files import load_arrays, save_arrays
 from clustering.tracks.arrays import Array
@@ -77,7 +78,7 @@ def _members(run: Run) -> Arrays:
 
 
 def _unplaced(run: Run, most: int) -> Array:
-    return np.array(list(run.unplaced_tracks().order_by("-pk").values_list("pk", flat=True)[:most]), int)
+    return unplaced_keys(run)[::-1][:most]
 
 
 def _redrawn(run: Run, route_map: RouteMap, members: Arrays) -> RouteMap:

@@ -13,6 +13,7 @@ from clustering.models.job_kinds import TRACK_KINDS
 from clustering.models.jobs import State
 from clustering.services.snapshots import snapshot_of
 from clustering.storage.bulk_rows import keys_of
+from clustering.tracks.arrays import Array
 
 
 class Totals(NamedTuple):
@@ -43,10 +44,15 @@ def _totals(dataset_id: UUID, changed_at: datetime | None) -> Totals:
     )
 
 
+def unplaced_keys(run: Run) -> Array:
+    """Of the tracks that a new run would have, and this one has not."""
+    keys = keys_of(run.series.tracks())
+    lacking: Array = np.sort(keys[~np.isin(keys, snapshot_of(run).track_ids)])
+    return lacking
+
+
 def count_unplaced(run: Run) -> int:
-    series, members = run.series, snapshot_of(run)
-    if series.track_filter:
-        lacking = ~np.isin(keys_of(series.tracks()), members.track_ids)
-        return int(lacking.sum()) + series.uncut_tracks().count()
-    retired = members.has(keys_of(series.dataset.tracks.exclude(retired_at=None)))
+    if (series := run.series).track_filter:
+        return len(unplaced_keys(run)) + series.uncut_tracks().count()
+    retired = snapshot_of(run).has(keys_of(series.dataset.tracks.exclude(retired_at=None)))
     return totals_of(series.dataset).tracks - int(np.count_nonzero(~retired))

@@ -1,5 +1,6 @@
 """Moving many rows at once, several times faster than Django does one at a time and as text."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -138,8 +139,16 @@ def _copying(model: type[models.Model], columns: Iterable[str]) -> Iterator[Copy
 
 
 def update_rows(rows: Sequence[models.Model], fields: Sequence[str]) -> None:
-    """Like `bulk_update`, whose CASE for each value takes Django seconds to build. None of the rows may be gone."""
+    """Like `bulk_update`, whose CASE for each value takes Django seconds to build."""
     if rows:
-        type(rows[0])._default_manager.bulk_create(
-            rows, 1000, update_conflicts=True, update_fields=fields, unique_fields=["pk"]
+        meta = rows[0]._meta
+        columns = [each.attname for each in meta.concrete_fields if each.name in fields]
+        values = json.dumps(
+            [{name: getattr(row, name) for name in ("id", *columns)} for row in rows], default=str
         )
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"UPDATE {meta.db_table} AS stored SET {', '.join(f'{name} = given.{name}' for name in columns)}"
+                f" FROM json_populate_recordset(NULL::{meta.db_table}, %s) AS given WHERE stored.id = given.id",
+                [values],
+            )

@@ -25,6 +25,8 @@ from clustering.services.runs.publishing import publish, publish_placed
 from clustering.services.snapshots import snapshot_of
 from clustering.services.stored_features import StoredRows, extents_by_key, features_of, keep_rows
 from clustering.services.stored_models import model_of
+from clustering.services.totals import unplaced_keys
+from clustering.services.traffic.figures import figures_of
 from clustering.storage.bulk_rows import binary_rows, is_any_of
 from clustering.tracks.arrays import Array
 
@@ -114,7 +116,7 @@ def place_tracks(context: JobContext) -> None:
     run = Run.objects.get(jobs=context.job)
     with context.stage("place") as progress:
         cut_tracks(run.series, ignore_progress)
-        tracks = StoredTracks.of(context.job, run.unplaced_tracks())
+        tracks = StoredTracks(context.job, unplaced_keys(run))
         placed = pipeline.place(tracks, model_of(run), progress) if len(tracks) else None
     with context.stage("events") as progress:
         events = _events_of_placed(run, tracks, placed.matches, progress) if placed and run.has_events else []
@@ -126,6 +128,8 @@ def place_tracks(context: JobContext) -> None:
             else "There were no new tracks."
         ),
     )
+    # Otherwise the next person to open the table of clusters would wait for them.
+    figures_of(run, run.shown_clusters())
 
 
 def _events_of_placed(run: Run, tracks: StoredTracks, matches: Array, progress: Progress) -> list[Event]:

@@ -125,7 +125,6 @@ def publish_placed(job: Job, track_ids: Array, placed: Assignment, events: Seque
     refresh_days(
         run, members := apply_log(run, members, {}, np.unique(before.clusters[is_replaced]).tolist())
     )
-    figures_of(run, run.shown_clusters())
     add_events(run, events)
     invalidate(run.insights.all())
     notify_of_change(job, report_changes(run, f"Placing into {run}", earlier, members).summary)

@@ -20,6 +20,7 @@ from clustering.views.review.page_state import PageState
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 # A view that is full has enough among so many tracks, and the rest need not be looked at.
 FIRST_LOOK = 15_000
+SHORT_LIST = 50_000
 
 
 class Selection:
@@ -39,7 +40,11 @@ class Selection:
     @cached_property
     def listed(self) -> Array:
         """Those of them whose id or attributes have the text that was searched for."""
-        return self.selected & self._matching(mentioning(self.state.q)) if self.state.q else self.selected
+        if not self.state.q:
+            return self.selected
+        # A letter or two are not in the index, so a short list is quicker to go through.
+        among = Q(is_any_of("id", keys)) if len(keys := self.keys(self.selected)) < SHORT_LIST else Q()
+        return np.logical_and(self.selected, self._matching(mentioning(self.state.q) & among))
 
     @cached_property
     def in_view(self) -> Array:

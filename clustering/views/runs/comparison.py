@@ -34,15 +34,17 @@ def _flows(before: Run, after: Run) -> dict[tuple[Cluster, Cluster], int]:
 
 
 def flow_diagram(before: Run, after: Run) -> dict[str, Any]:
-    flows = _flows(before, after)
-    total = sum(flows.values())
+    """Of the clusters that gained or lost a track."""
+    every = _flows(before, after)
+    changed = {cluster for source, target in every if source != target for cluster in (source, target)}
+    flows, total = {pair: count for pair, count in every.items() if pair[0] in changed}, sum(every.values())
     sources = sorted({source for source, _ in flows}, key=lambda each: each.number)
     source_ranks = {each: rank for rank, each in enumerate(sources)}
     # Each cluster on the right goes beside its main source, so that few flows cross.
     main = {target: source_ranks[source] for source, target in sorted(flows, key=flows.__getitem__)}
     targets = sorted(main, key=lambda key: (main[key], key.number))
     target_ranks = {each: rank for rank, each in enumerate(targets)}
-    scale = max(320, 12 * max(len(sources), len(targets))) / max(total, 1)
+    scale = max(320, 12 * max(len(sources), len(targets))) / max(sum(flows.values()), 1)
     nodes, tops, height = [], [], 0.0
     for side, keys in enumerate((sources, targets)):
         sizes: Counter[Cluster] = Counter()
@@ -68,7 +70,7 @@ def flow_diagram(before: Run, after: Run) -> dict[str, Any]:
         "bands": bands,
         "height": round(height),
         "total": total,
-        "kept": sum(count for (source, target), count in flows.items() if source == target),
+        "kept": sum(count for (source, target), count in every.items() if source == target),
         "only_before": sum(each.members for each in before.shown_clusters()) - total,
         "only_after": sum(each.members for each in after.shown_clusters()) - total,
     }

@@ -1,4 +1,4 @@
-"""More tracks than are searched at once, which here is 60."""
+"""More tracks than are searched at once, which here is 150."""
 
 import numpy as np
 import pytest
@@ -10,12 +10,12 @@ from clustering.engine.sources import as_source
 from clustering.engine.stages import ignore_progress
 from tests.routes import same_groups, traffic
 
-SIZES = [150, 100, 40, 6, 1]
+SIZES = [300, 200, 80, 6, 1]
 
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
-    monkeypatch.setattr(sampling, "SEARCHED_TRACKS", 60)
+    monkeypatch.setattr(sampling, "SEARCHED_TRACKS", 150)
 
 
 def routes_of(tracks, earlier=None, **given):
@@ -37,7 +37,7 @@ def test_a_route_too_rare_for_the_sample_is_found_among_the_tracks_left_over():
 
 def test_the_smallest_route_counts_all_the_tracks():
     tracks, truth = traffic(SIZES)
-    assert same_groups(routes := routes_of(tracks, min_tracks=30), truth.clip(max=3))
+    assert same_groups(routes := routes_of(tracks, min_tracks=60), truth.clip(max=3))
     assert (routes < 0).sum() == 7
 
 
