@@ -64,7 +64,7 @@ def clicks(site, dataset, run):
         "Lasso": opened(f"lasso={ring}"),
         "Filter by time": filtered(f"since={track['start'][:10]}"),
         "Filter by area": filtered(f"area={x},{y},{x2},{y2}"),
-        "Filter by attribute": filtered("attribute=airline&value=3"),
+        "Filter by attribute": filtered("attribute=operator&value=3"),
         "Table of clusters": [f"{result}/panel?view=table", f"{result}/panel?view=matrix"],
         "Across a line": [f"{result}/panel?view=line&gate={x},{y},{x2},{y2}"],
         "Two periods": opened("view=periods"),

@@ -38,7 +38,7 @@ def flights(numbers, random, seed):
         "lon": (8 + metres.real / 75_835).round(5).ravel(),
         "altitude": (np.sqrt(shares) * random.uniform(5000, 9000, (count, 1))).astype(int).ravel(),
         "route": np.repeat(routes, POSITIONS),
-        "airline": np.repeat(random.integers(0, 12, count), POSITIONS),
+        "operator": np.repeat(random.integers(0, 12, count), POSITIONS),
     }
     return pl.DataFrame(columns)
 

@@ -1,4 +1,4 @@
-"""Times a run on one and on two one-core workers: `python -m benchmarks.workers TRACKS.csv K`."""
+"""Times a run on one and on two one-core workers: `python -m benchmarks.workers TRACKS.csv [K]`."""
 
 import os
 import signal
@@ -7,11 +7,13 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import psutil
 
 from benchmarks.live import TRAJSITE, running_site
-from benchmarks.measuring import show, timed
+from benchmarks.measuring import show, stage_times, timed
+from benchmarks.network import write_trips
 
 
 def pause_own_workers(site, stack):
@@ -31,18 +33,26 @@ def add_worker(site, core, stack):
     stack.callback(worker.terminate)
 
 
-def main(file, k):
-    with running_site() as site, ExitStack() as stack:
-        site.settle()
-        site.upload(dataset := site.new_dataset(), file)
+def time_workers(site, dataset, k=None):
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        site.upload(small := site.new_dataset(), write_trips(Path(folder, "small.csv"), 100))
         pause_own_workers(site, stack)
         for count, core in enumerate(sorted(os.sched_getaffinity(0))[:2], 1):
             add_worker(site, core, stack)
-            # The first run also waits for the worker to start.
-            rounds = [timed(lambda: site.job(f"/datasets/{dataset}/runs", k=int(k))) for _ in range(2)]
-            seconds, job = rounds[-1]
-            [shared] = (stage["seconds"] for stage in job["stages"] if stage["name"] == "encode")
-            show(f"Cluster on {count} one-core workers", [seconds], f"of which {shared:.1f} s can be shared")
+            # A small run waits for the worker to start.
+            site.job(f"/datasets/{small}/runs")
+            seconds, job = timed(lambda: site.job(f"/datasets/{dataset}/runs", k=k and int(k)))
+            show(f"Cluster on {count} one-core workers", [seconds], stage_times(job))
+
+
+def main(file, k=None):
+    with running_site() as site:
+        site.settle()
+        site.upload(dataset := site.new_dataset(), file)
+        # Each timed run then has one before it to continue.
+        site.job(f"/datasets/{dataset}/runs", k=k and int(k))
+        time_workers(site, dataset, k)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """The tasks that Celery runs. Importing them computes nothing, because the worker forks afterwards."""
 
+import gc
 from typing import Any
 from uuid import UUID
 
-from celery.signals import worker_shutting_down
+from celery.signals import worker_init, worker_shutting_down
 from celery.worker.state import active_requests
 from django.core.exceptions import PermissionDenied
 from django.db import connection
@@ -87,6 +88,8 @@ def interrupt_own_jobs(**_: Any) -> None:
 HANDLERS = {kind.value: import_string(kind.spec.handler) for kind in JobKind}
 JOB_TASKS = {"clustering.run_job": run_job, "clustering.run_if_small": run_if_small}
 
+# A collection would write to every imported object, and so copy its page into each of the worker's processes.
+worker_init.connect(lambda **_: gc.freeze(), weak=False)
 worker_shutting_down.connect(interrupt_own_jobs)
 for name, task in JOB_TASKS.items():
     app.task(name=name)(task)

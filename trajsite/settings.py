@@ -163,7 +163,6 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 # A child that a large job has swollen past this many KiB is replaced, which frees the memory.
 # It is looked at between jobs and limits no allocation, so a CUDA context may exceed it.
 CELERY_WORKER_MAX_MEMORY_PER_CHILD = 1_500_000
-CELERY_IMPORTS = ["clustering.tasks"]
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
 CELERY_BEAT_SCHEDULE = {
     "sweep": {"task": "clustering.sweep", "schedule": 10, "options": {"expire_seconds": 10}}

@@ -15,7 +15,9 @@ def judge_event(user: User, event: Event, verdict: str) -> str:
             raise InputError("An event is confirmed or dismissed.")
         earlier = track.dataset.judgements.filter(event.same(), object_key=track.object_key)
         earlier.delete()
-        own = {name: getattr(event, name) for name in ("kind", "start", "end", "lat", "lon")}
+        # A verdict outlasts its upload, so it has a position only where no time can stand for that.
+        own = {"kind": event.kind, "start": event.start, "end": event.end}
+        own |= {"lat": 0, "lon": 0} if event.start else {"lat": event.lat, "lon": event.lon}
         judgement = track.dataset.judgements.create(object_key=track.object_key, verdict=verdict, **own)
         (same := judged_by(judgement, Event.objects.all())).update(verdict=verdict)
         rank_for_review(Membership.objects.filter(track__in=same.values("track")))

@@ -30,6 +30,8 @@ class Dataset(Owned):
     name = models.CharField(max_length=NAME_LENGTH)
     # The cleaning `options` that people gave, in order, each with the id of the `upload` that it came with, or None.
     cleaning_answers = models.JSONField(default=list)
+    # Its objects' `Kin`, by which corrections follow the tracks of one that merges or parts.
+    kin = models.JSONField(default=dict)
     # Made to hold a preview, and deleted with it unless something is imported.
     provisional = models.BooleanField(default=False)
     # What pages show. Both are empty until someone chooses, or the first import guesses.
@@ -38,6 +40,9 @@ class Dataset(Owned):
 
     def __str__(self) -> str:
         return self.name
+
+    def family_of(self, object_key: str) -> list[str]:
+        return [key for key, head in self.kin.items() if head == self.kin.get(object_key)] or [object_key]
 
     @property
     def shown_units(self) -> Units:

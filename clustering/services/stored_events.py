@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 import shapely
-from django.db.models import BinaryField, Func, Max, OuterRef, QuerySet, Subquery
+from django.db.models import BinaryField, Func, Max, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -58,17 +58,16 @@ def _store(run: Run, rows: Sequence[tuple[object, ...]]) -> None:
     )
     copy_rows(Event, columns | _OWN, ((uuid4(), *same, *row) for row in rows))
     added = run.events.filter(created_at=same[0])
-    for judgement in run.series.dataset.judgements.filter(
-        object_key__in=added.values("track__object_key")
-    ).order_by("pk"):
+    dataset = run.series.dataset
+    concerned = Q(object_key__in=added.values("track__object_key")) | Q(object_key__in=[*dataset.kin])
+    for judgement in dataset.judgements.filter(concerned).order_by("pk"):
         judged_by(judgement, added).update(verdict=judgement.verdict)
     rank_for_review(run.memberships.filter(track__in=added.values("track")))
 
 
 def judged_by(judgement: Judgement, events: QuerySet[Event]) -> QuerySet[Event]:
-    return events.filter(
-        judgement.same(), track__dataset=judgement.dataset_id, track__object_key=judgement.object_key
-    )
+    family = judgement.dataset.family_of(judgement.object_key)
+    return events.filter(judgement.same(), track__dataset=judgement.dataset_id, track__object_key__in=family)
 
 
 def rank_for_review(members: QuerySet[Membership]) -> None:

@@ -14,7 +14,7 @@ from psycopg import Copy, Cursor, sql
 from clustering.tracks.arrays import Array
 
 ANALYZE_AFTER_ROWS = 300
-KEYS_AT_ONCE = 50_000
+KEYS_AT_ONCE = 20_000
 # The binary forms of PostgreSQL's types of fixed size.
 WIRE_TYPES = {"bool": "?", "int4": ">i4", "int8": ">i8", "float8": ">f8", "uuid": "V16"}
 COPY_HEADER, COPY_TRAILER, COPIED_AT_ONCE = b"PGCOPY\n\xff\r\n" + bytes(9), b"\xff\xff", 10_000

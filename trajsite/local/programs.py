@@ -33,7 +33,8 @@ def web_command(host: str, port: int) -> list[str]:
 def worker_command(queue: str, concurrency: int) -> list[str]:
     # The process id tells apart the workers of one queue on one machine.
     name = f"--hostname={queue}-{os.getpid()}@%h"
-    options = ["--loglevel=info", "--without-mingle", "--without-gossip"]
+    # Named in the settings, the tasks would load torch into beat too.
+    options = ["--include=clustering.tasks", "--loglevel=info", "--without-mingle", "--without-gossip"]
     # Pages and short work get the cores first.
     priority = ["nice"] if queue == "long" else []
     return [

@@ -1,7 +1,8 @@
 """Extents: how the log points at tracks, so that it finds them after they are cleaned, joined or removed."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
 
 import numpy as np
 
@@ -21,14 +22,17 @@ LEAST_SHARE = 0.2
 ERA_S = 2**32
 SIEVE_BITS = 22
 
+# For each object that has ever merged with others or parted from them, a key that they all have.
+Kin = Mapping[str, str]
+NO_KIN: Kin = MappingProxyType({})
+
 
 def extents_of(
     objects: Sequence[str], starts: Array, ends: Array, counts: Array, metres: Array, heads: Array
 ) -> Array:
     """`heads` (n, 2) are the first longitudes and latitudes, which only tracks without times need."""
-    hashes = {key: hashlib.blake2b(key.encode(), digest_size=8).digest() for key in set(objects)}
     extents = np.zeros(len(objects), EXTENT)
-    extents["object"] = np.frombuffer(b"".join(map(hashes.__getitem__, objects)), "<u8")
+    extents["object"] = _object_hashes(objects)
     extents["start"], extents["end"] = starts, ends
     extents["line"] = _hashed(extents["object"], counts, 1000 * metres)
     extents["head"] = _hashed(extents["object"], *1e6 * heads.T)
@@ -52,7 +56,7 @@ def decode_entries(encoded: bytes) -> Array:
     return np.frombuffer(encoded, ENTRY, offset=1)
 
 
-def find_entries(entries: Array, tracks: Array) -> tuple[Array, Array]:
+def find_entries(entries: Array, tracks: Array, kin: Kin = NO_KIN) -> tuple[Array, Array]:
     """Pairs of an entry's index and the index of one of the extents `tracks` that it means, by entry."""
     wanted = entries["extent"]
     found = _only_equal(wanted["key"], tracks["key"])
@@ -72,10 +76,23 @@ def find_entries(entries: Array, tracks: Array) -> tuple[Array, Array]:
     found[left] = np.r_[untimed, -1][_only_equal(wanted["head"][left], tracks["head"][untimed])]
 
     left, single = np.flatnonzero((found < 0) & is_timed), np.flatnonzero(found >= 0)
-    these, those = _overlapping(wanted[left], tracks)
+    these, those = _overlapping(*(_by_family(each, kin) for each in (wanted[left], tracks)))
     these, those = np.r_[single, left[these]], np.r_[found[single], those]
     order = np.argsort(these, kind="stable")
     return these[order], those[order]
+
+
+def _object_hashes(objects: Collection[str]) -> Array:
+    hashes = {key: hashlib.blake2b(key.encode(), digest_size=8).digest() for key in set(objects)}
+    return np.frombuffer(b"".join(map(hashes.__getitem__, objects)), "<u8")
+
+
+def _by_family(extents: Array, kin: Kin) -> Array:
+    if not kin:
+        return extents
+    related, index = extents.copy(), _only_equal(extents["object"], _object_hashes(kin.keys()))
+    related["object"][index >= 0] = _object_hashes(kin.values())[index[index >= 0]]
+    return related
 
 
 def _hashed(seed: Array, *columns: Array) -> Array:

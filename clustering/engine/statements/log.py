@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from clustering.engine.linear_algebra import Features
-from clustering.engine.statements.extents import ENTRY, find_entries
+from clustering.engine.statements.extents import ENTRY, NO_KIN, Kin, find_entries
 from clustering.tracks.arrays import Array
 
 NO_CLUSTER = 0
@@ -38,6 +38,7 @@ class Log(NamedTuple):
     sightings: Sequence[Sighting]
     statements: Sequence[Statement]
     made_by_hand: frozenset[int]
+    kin: Kin = NO_KIN
 
 
 class Rows(NamedTuple):
@@ -83,10 +84,10 @@ class Found(NamedTuple):
     is_subject: Array
 
 
-def locate(parts: Sequence[Sighting | Statement], extents: Array) -> list[Found]:
+def locate(parts: Sequence[Sighting | Statement], extents: Array, kin: Kin) -> list[Found]:
     # Joining the bytes is many times faster than concatenating structured arrays.
     entries = np.frombuffer(b"".join(np.ascontiguousarray(part.entries).data for part in parts), ENTRY)
-    these, rows = find_entries(entries, extents)
+    these, rows = find_entries(entries, extents, kin)
     edges = these.searchsorted(np.cumsum([0, *(len(part.entries) for part in parts)]))
     clusters, is_subject = entries["cluster"][these], entries["is_subject"][these]
     return [Found(rows[a:b], clusters[a:b], is_subject[a:b]) for a, b in pairwise(edges)]

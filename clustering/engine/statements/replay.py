@@ -46,7 +46,7 @@ class Replay:
         begun = {each.cluster: each.horizon for each in reversed(log.statements) if each.kind in effects}
         problems = [""] * len(log.statements[start:])
         edits = {i: each for i, each in enumerate(log.statements[start:]) if each.kind in effects}
-        for i, found in zip(edits, locate([*edits.values()], self.rows.extents), strict=True):
+        for i, found in zip(edits, locate([*edits.values()], self.rows.extents, log.kin), strict=True):
             problems[i] = effects[(statement := edits[i]).kind](statement, found)
             if statement.cluster in log.made_by_hand and filled.get(statement.cluster) is statement:
                 self.attract(statement.cluster, begun[statement.cluster])

@@ -41,7 +41,7 @@ class Showing(NamedTuple):
 def show(rows: Rows, log: Log, next_number: int, so_far: Mapping[int, int]) -> Showing:
     """An unclaimed label keeps the number that it has `so_far` in this run, or gets one from `next_number`."""
     own, described = slice(rows.own), [each for each in log.statements if each.kind == "describe"]
-    located = locate([*log.sightings, *described], rows.extents)
+    located = locate([*log.sightings, *described], rows.extents, log.kin)
     sighted, stated = located[: len(log.sightings)], located[len(log.sightings) :]
     first_seen, first_clusters = (np.full(len(rows.labels), each, np.int32) for each in (NEVER, NO_CLUSTER))
     for sighting, found in zip(log.sightings, sighted, strict=True):
@@ -69,12 +69,10 @@ def show(rows: Rows, log: Log, next_number: int, so_far: Mapping[int, int]) -> S
     is_new = (first_seen == NEVER) | (is_member & (machine >= next_number))
     is_pick = is_member & np.isin(machine, identities.picks)
     new, picked = np.flatnonzero(is_new[own]), np.flatnonzero(is_pick[own])
+    told = np.r_[new, picked]
     unseen = Sighting(
         1 + max((each.rank for each in log.sightings), default=0),
-        np.r_[
-            entries_of(rows.extents[new], (machine * is_member)[new]),
-            entries_of(rows.extents[picked], machine[picked], is_subject=True),
-        ],
+        entries_of(rows.extents[told], (machine * is_member)[told], np.arange(len(told)) >= len(new)),
     )
     never = np.flatnonzero(first_seen[own] == NEVER)
     first_seen[never], first_clusters[never] = unseen.rank, (machine * is_member)[never]
@@ -84,7 +82,7 @@ def show(rows: Rows, log: Log, next_number: int, so_far: Mapping[int, int]) -> S
 def choose_anchors(own: Array, others: Array, log: Log) -> Array:
     """The indices of the extents `others` that a run with the extents `own` needs as anchors."""
     extents, chosen = np.concatenate([own, others]), [np.empty(0, int)]
-    located = locate([*log.sightings, *log.statements], extents)
+    located = locate([*log.sightings, *log.statements], extents, log.kin)
     is_sighted: set[int] = set()
     for index, found in enumerate(located):
         for group in groups_of(found.clusters):

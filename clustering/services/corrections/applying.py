@@ -10,7 +10,7 @@ from clustering.engine.statements.extents import encode_entries
 from clustering.engine.statements.log import FirstSightings, Log, Rows, Standing
 from clustering.engine.statements.replay import Replay, can_follow
 from clustering.engine.statements.showing import Showing, show
-from clustering.models import Run, RunCluster
+from clustering.models import Run, RunCluster, StoredSighting
 from clustering.models.insights import invalidate
 from clustering.services.cluster_statistics import refresh_cluster_statistics
 from clustering.services.corrections.checkpoints import Checkpoint
@@ -18,6 +18,7 @@ from clustering.services.corrections.memberships import write_memberships
 from clustering.services.corrections.stored_log import LogHead, log_heads, read_log, read_statements
 from clustering.services.snapshots import Snapshot, read_snapshot, save_snapshot, save_standing
 from clustering.services.stored_features import StoredRows
+from clustering.storage.bulk_rows import copy_rows
 
 
 def bring_up_to_date(run_id: UUID) -> None:
@@ -152,8 +153,10 @@ def _record_clusters(run: Run, showing: Showing, next_number: int) -> None:
         taken = series.clusters.filter(number__gte=run.first_number).values_list("colour", flat=True)
         series.new_clusters(count, list(taken))
     if len(showing.unseen.entries):
-        entries = encode_entries(showing.unseen.entries)
-        series.sightings.create(first_number=run.first_number, rank=showing.unseen.rank, entries=entries)
+        # Django would send it as text, in several copies of twice its size.
+        columns = {"series_id": "uuid", "first_number": "int4", "rank": "int4", "entries": "bytea"}
+        row = series.pk, run.first_number, showing.unseen.rank, encode_entries(showing.unseen.entries)
+        copy_rows(StoredSighting, columns, [row])
 
 
 def _label_clusters(

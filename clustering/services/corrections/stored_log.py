@@ -8,7 +8,7 @@ import numpy as np
 
 from clustering.engine.statements.extents import ENTRY, decode_entries
 from clustering.engine.statements.log import NO_CLUSTER, Log, Sighting, Statement
-from clustering.models import Cluster, Correction, Run, Series, StoredSighting
+from clustering.models import Cluster, Correction, Dataset, Run, Series, StoredSighting
 from clustering.storage.bulk_rows import binary_rows, is_any_of
 
 
@@ -45,7 +45,12 @@ def read_statements(run: Run, heads: Sequence[LogHead], start: int = 0) -> Log:
         for each in heads
     ]
     made_by_hand = run.series.clusters.filter(made_by_hand=True).values_list("number", flat=True)
-    return Log([], statements, frozenset(made_by_hand))
+    return Log(
+        [],
+        statements,
+        frozenset(made_by_hand),
+        Dataset.objects.values_list("kin", flat=True).get(series=run.series_id),
+    )
 
 
 def read_log(run: Run, heads: Sequence[LogHead]) -> Log:

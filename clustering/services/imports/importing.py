@@ -25,6 +25,7 @@ from clustering.services.imports.guessing import guess_display
 from clustering.services.imports.object_names import name_apart, rename_objects_of
 from clustering.services.imports.pending_rows import PendingRows
 from clustering.services.imports.rebuilding import TrackRebuild
+from clustering.services.imports.regrouping import record_families
 from clustering.services.imports.track_store import (
     Replacement,
     compress_quickly,
@@ -181,7 +182,8 @@ class _Change:
         if self.asked.removed:
             name_apart(dataset.pk, rename_objects_of(self.asked.removed))
         self._store_reports(rebuild)
-        dataset.save(update_fields=["cleaning_answers"])
+        record_families(dataset, rebuild.regrouping.families)
+        dataset.save(update_fields=["cleaning_answers", "kin"])
         if removed := self.asked.removed:
             delete_tracks(dataset.pk, Track.objects.from_upload(removed))
             forget_upload(removed)

@@ -12,7 +12,7 @@ from uuid import UUID
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from clustering.models import RawPositions
+from clustering.models import Dataset, RawPositions
 from clustering.services.imports.surroundings import Part, local_parts_during, parts_during
 from clustering.tracks.cleaning.periods import ALWAYS, NEVER, periods_of_objects
 from clustering.tracks.positions import LOCAL, Label, Positions
@@ -61,6 +61,15 @@ def regrouped(
     return Regrouping(
         _rekeyed(positions, keys), before, _rekeyed_parts(before, keys), [*map(sorted, families.subsets())]
     )
+
+
+def record_families(dataset: Dataset, families: Sequence[Sequence[str]]) -> None:
+    """So that what people said of one of these objects holds for the others. The caller saves the dataset."""
+    for family in families:
+        heads = {dataset.kin.get(key, key) for key in family}
+        dataset.kin |= dict.fromkeys(
+            [*family, *(key for key, head in dataset.kin.items() if head in heads)], min(heads)
+        )
 
 
 def _object_keys(positions: Positions, parts: Sequence[Part], leaving: Collection[str]) -> dict[str, str]:

@@ -12,7 +12,8 @@ from django.db import connection
 from django.db.models import Exists, Max, OuterRef, Q
 from django.utils import timezone
 
-from clustering.models import Dataset, Job, Membership, Run, Series, Stage, Track
+from clustering.models import Dataset, Event, Job, Membership, Run, Series, Stage, Track
+from clustering.models.events import Judgement
 from clustering.models.insights import invalidate
 from clustering.models.jobs import State
 from clustering.models.tracks import Cutting, TrackQuerySet
@@ -149,6 +150,10 @@ def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> None:
     runs.filter(pk__in=losing).update(lost_tracks=True)
     keys, extents = stored_extents(tracks)
     tracks.only("pk").delete()
+    # A verdict on a track without times holds one of its positions.
+    still_there = Event.objects.filter(track__dataset=dataset_id, lat=OuterRef("lat"), lon=OuterRef("lon"))
+    if len(keys):
+        Judgement.objects.filter(dataset=dataset_id, start=None).exclude(Exists(still_there)).delete()
     # A filtered run may have some as anchors.
     for run in runs.filter(Q(pk__in=losing) | ~Q(series__track_filter={})) if len(keys) else ():
         forget_tracks(run, keys, extents)

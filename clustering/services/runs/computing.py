@@ -1,7 +1,7 @@
 """The jobs that use the engine."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -92,7 +92,13 @@ def _store(
 
     scores = score_clustering(result, attributes_of)
     tracks = {"track_ids": track_ids, "extents": extents} | anchors_of(run, track_ids, extents, result.model)
-    context.finish("store", lambda: publish(context.job, result, scores, tracks, events))
+    _finish(context, run, lambda: publish(context.job, result, scores, tracks, events))
+
+
+def _finish(context: JobContext, run: Run, store: Callable[[], str]) -> None:
+    context.finish("store", store)
+    # The result need not wait for these, and nor should the next person to open the table of clusters.
+    figures_of(run, run.shown_clusters())
 
 
 def regroup_run(context: JobContext) -> None:
@@ -120,16 +126,15 @@ def place_tracks(context: JobContext) -> None:
         placed = pipeline.place(tracks, model_of(run), progress) if len(tracks) else None
     with context.stage("events") as progress:
         events = _events_of_placed(run, tracks, placed.matches, progress) if placed and run.has_events else []
-    context.finish(
-        "store",
+    _finish(
+        context,
+        run,
         lambda: (
             publish_placed(context.job, tracks.keys, placed, events)
             if placed
             else "There were no new tracks."
         ),
     )
-    # Otherwise the next person to open the table of clusters would wait for them.
-    figures_of(run, run.shown_clusters())
 
 
 def _events_of_placed(run: Run, tracks: StoredTracks, matches: Array, progress: Progress) -> list[Event]:

@@ -15,7 +15,7 @@ class Lineage:
 
     def __init__(self, run: Run, extents: Array) -> None:
         self.run, self._extents, self._members = run, extents, (members := snapshot_of(run))
-        self._then, self._now = find_entries(entries_of(members.extents, 0), extents)
+        self._then, self._now = find_entries(entries_of(members.extents, 0), extents, run.series.dataset.kin)
         clusters = np.where(members.outliers, NOWHERE, members.clusters)
         self.is_new, self.clusters = self._carried(members.track_ids) == NOWHERE, self._carried(clusters)
         # The earlier run's tracks that none of these continues: their extents, and clusters.

@@ -27,7 +27,6 @@ from clustering.services.runs.naming import name_new_clusters
 from clustering.services.snapshots import newcomers, snapshot_of
 from clustering.services.stored_events import add_events, copy_events
 from clustering.services.stored_features import StoredRows, extents_by_key, features_of, replace_features
-from clustering.services.traffic.figures import figures_of
 from clustering.storage.bulk_rows import is_any_of
 from clustering.storage.files import save_arrays
 from clustering.tracks.arrays import Array
@@ -58,7 +57,6 @@ def publish(
     refresh_days(run, members := apply_log(run, arrivals, representatives))
     colour_new_clusters(run, first_new)
     name_new_clusters(run)
-    figures_of(run, run.shown_clusters())
     if events:
         add_events(run, events)
     elif run.source:

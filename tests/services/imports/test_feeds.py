@@ -12,6 +12,7 @@ from django.apps import apps
 from django.core.files.base import ContentFile
 from django.db import connection
 
+from clustering.actions.corrections import judge_tracks
 from clustering.actions.previews import preview_files
 from clustering.actions.runs import place_new_tracks
 from clustering.actions.uploads import clean_again, import_again, remove_upload, upload_file
@@ -188,6 +189,21 @@ def test_a_run_has_a_merged_objects_trip_once(cast):
     work(queue_upload(cast, boat_day(1), "day1.csv"))
     work(place_new_tracks(cast.owner, run))
     assert [*run.memberships.values_list("track__position_count", flat=True)] == [len(BOAT)]
+
+
+@pytest.mark.parametrize("day", [0, 2])
+def test_a_mark_holds_when_its_object_merges_with_another(cast, day):
+    for each in (0, 2):
+        work(queue_upload(cast, boat_day(each), f"day{each}.csv"))
+    run = cluster_now(cast, k=1)
+    judge_tracks(cast.owner, run, run.memberships.filter(track__object_id=f"day{day}.csv"), False, None)
+    bridge = work(queue_upload(cast, boat_day(1), "day1.csv")).upload
+    run = cluster_now(cast, k=1)
+    assert run.memberships.get().reviewed
+
+    judge_tracks(cast.owner, run, run.memberships.all(), True, None)
+    work(remove_upload(cast.owner, bridge))
+    assert [*cluster_now(cast, k=1).memberships.values_list("outlier", "reviewed")] == [(True, True)] * 2
 
 
 def rows_read_so_far():
