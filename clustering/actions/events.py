@@ -16,8 +16,8 @@ def judge_event(user: User, event: Event, verdict: str) -> str:
         earlier = track.dataset.judgements.filter(event.same(), object_key=track.object_key)
         earlier.delete()
         # A verdict outlasts its upload, so it has a position only where no time can stand for that.
-        own = {"kind": event.kind, "start": event.start, "end": event.end}
-        own |= {"lat": 0, "lon": 0} if event.start else {"lat": event.lat, "lon": event.lon}
+        lat, lon = (0, 0) if event.start else (event.lat, event.lon)
+        own = {"kind": event.kind, "start": event.start, "end": event.end, "lat": lat, "lon": lon}
         judgement = track.dataset.judgements.create(object_key=track.object_key, verdict=verdict, **own)
         (same := judged_by(judgement, Event.objects.all())).update(verdict=verdict)
         rank_for_review(Membership.objects.filter(track__in=same.values("track")))

@@ -38,10 +38,11 @@ def prune_runs(schedule: Schedule) -> None:
 
 def _protected_runs(runs: QuerySet[Run]) -> QuerySet[Run]:
     busy = Job.objects.filter(state__in=UNFINISHED)
+    edits = Correction.objects.filter(run__in=runs).exclude(kind=Correction.Kind.DESCRIBE)
     return runs.filter(
         Q(pinned=True)
         | Q(pk__in=runs.values("series__current_run"))
-        | Q(pk__in=Correction.objects.filter(run__in=runs).values("run"))
+        | Q(pk__in=edits.values("run"))
         | Q(pk__in=busy.values("run"))
         | Q(pk__in=busy.values("run__source"))
     )

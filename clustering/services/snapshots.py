@@ -19,7 +19,7 @@ from clustering.models import Run, Series, StoredSnapshot, Track
 from clustering.services.stored_features import StoredRows
 from clustering.storage.bulk_rows import binary_rows, columns_of, in_parts, is_any_of
 from clustering.storage.files import mapped_arrays, save_arrays
-from clustering.tracks.arrays import Array, rows_of
+from clustering.tracks.arrays import Array, picked, rows_of
 from clustering.tracks.skeletons import SKELETON, skeletons_of
 from clustering.tracks.spans import groups_of
 
@@ -83,7 +83,7 @@ class Snapshot(NamedTuple):
         return numbers
 
     def take(self, rows: Array | slice) -> Self:
-        return type(self)(*(column[rows] for column in self))
+        return type(self)(*(picked(column, rows) for column in self))
 
     def without(self, mask: Array) -> Self:
         return self.take(~mask) if mask.any() else self

@@ -41,6 +41,15 @@ def as_datetime(seconds: float) -> datetime | None:
     return None if np.isnan(seconds) else datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
 
 
+def picked(records: Array, rows: Array | slice) -> Array:
+    """`records[rows]`, as whole rows of bytes. Field by field, NumPy takes five times as long."""
+    return (
+        records.view(f"V{records.itemsize}")[rows].view(records.dtype)
+        if records.dtype.names
+        else records[rows]
+    )
+
+
 def rows_of(wanted: Array | list[int], keys: Array) -> Array:
     """Where each wanted key is among the keys. Raises KeyError for one that is not there."""
     order = np.argsort(keys)

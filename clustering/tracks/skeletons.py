@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from clustering.tracks.arrays import Array
+from clustering.tracks.arrays import Array, picked
 from clustering.tracks.lines import TOLERANCE
 
 POINTS, LEVELS = 16, 255
@@ -61,9 +61,11 @@ def _sifted(skeletons: Array, rows: Array, slack: Array, shape: Any) -> tuple[Ar
     sure, doubtful = [], []
     for some in np.array_split(rows, len(rows) // AT_ONCE + 1):
         # One point settles most of the lines that are inside.
-        is_inside = field.bounds(skeletons[some], slice(POINTS // 2, POINTS // 2 + 1))[1] < -slack[some]
+        is_inside = (
+            field.bounds(picked(skeletons, some), slice(POINTS // 2, POINTS // 2 + 1))[1] < -slack[some]
+        )
         sure.append(some[is_inside])
-        least, most = field.bounds(own := skeletons[some := some[~is_inside]], slice(None))
+        least, most = field.bounds(own := picked(skeletons, some := some[~is_inside]), slice(None))
         sure.append(some[is_inside := most < -slack[some]])
         doubtful.append(some[~is_inside & (least <= own["step"] / 2 + slack[some])])
     return np.concatenate(sure), np.concatenate(doubtful)

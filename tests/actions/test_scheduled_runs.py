@@ -2,6 +2,7 @@ import pytest
 from django.utils import timezone
 
 from clustering.actions import scheduled_runs
+from clustering.actions.clusters import describe_cluster
 from clustering.actions.corrections import judge_tracks
 from clustering.actions.pruning import pin_run, prune_runs
 from clustering.actions.rename_delete import rename
@@ -147,6 +148,8 @@ def test_pruning_spares_the_newest_and_whatever_someone_touched(clustered):
         runs.append(job.run)
         if place == 0:
             judge_tracks(owner, job.run, job.run.memberships.filter(track__object_id="ship-0"), True, None)
+        if place == 1:
+            describe_cluster(owner, job.run.shown_clusters()[0].cluster, {"name": "It lasts without its run"})
     Job.objects.filter(run__in=runs[1:]).update(schedule=schedule, kind="cluster")
     pin_run(owner, runs[3], True)
     rename(owner, runs[4], "June")

@@ -18,7 +18,7 @@ from clustering.engine.statements.log import (
     locate,
 )
 from clustering.engine.statements.replay import Replay
-from clustering.tracks.arrays import Array
+from clustering.tracks.arrays import Array, picked
 from clustering.tracks.spans import groups_of
 
 # Anchors are added until each group in the log has this many tracks to be recognised by.
@@ -68,11 +68,11 @@ def show(rows: Rows, log: Log, next_number: int, so_far: Mapping[int, int]) -> S
 
     is_new = (first_seen == NEVER) | (is_member & (machine >= next_number))
     is_pick = is_member & np.isin(machine, identities.picks)
-    new, picked = np.flatnonzero(is_new[own]), np.flatnonzero(is_pick[own])
-    told = np.r_[new, picked]
+    new, picks = np.flatnonzero(is_new[own]), np.flatnonzero(is_pick[own])
+    told = np.r_[new, picks]
     unseen = Sighting(
         1 + max((each.rank for each in log.sightings), default=0),
-        entries_of(rows.extents[told], (machine * is_member)[told], np.arange(len(told)) >= len(new)),
+        entries_of(picked(rows.extents, told), (machine * is_member)[told], np.arange(len(told)) >= len(new)),
     )
     never = np.flatnonzero(first_seen[own] == NEVER)
     first_seen[never], first_clusters[never] = unseen.rank, (machine * is_member)[never]

@@ -31,6 +31,8 @@ def write_memberships(run: Run, before: Snapshot, after: Snapshot) -> list[int]:
     keys = dict(binary_rows(named.values_list("number", "pk")))
     _update(run, now.take(was != NO_CLUSTER))
     _add(run, keys, now.without(was != NO_CLUSTER))
+    if 2 * np.count_nonzero(was == NO_CLUSTER) > after.size:
+        analyse(Membership, after.size)
     # A cluster that someone made has no label to have brought it into the run.
     wanted = {keys[number] for number in touched}
     lacking = wanted - set(run.found.filter(cluster__in=wanted).values_list("cluster", flat=True))
@@ -66,4 +68,3 @@ def _add(run: Run, keys: Mapping[int, UUID], added: Snapshot) -> None:
         "revision": ("int4", run.series.revision * added.placed[order]),
     }
     copy_columns(Membership, added.size, columns)
-    analyse(Membership, added.size)

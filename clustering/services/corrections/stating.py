@@ -9,7 +9,7 @@ from clustering.engine.statements.extents import entries_of
 from clustering.models import Cluster, Membership, Run
 from clustering.services.snapshots import snapshot_of
 from clustering.storage.bulk_rows import keys_of
-from clustering.tracks.arrays import Array
+from clustering.tracks.arrays import Array, picked
 
 Members = QuerySet[Membership]
 # A moved track belongs with this many of its cluster's others.
@@ -26,7 +26,7 @@ def group_entries(run: Run, clusters: Sequence[Cluster]) -> Array:
     snapshot = snapshot_of(run)
     groups = snapshot.groups([each.number for each in clusters]).values()
     rows = np.concatenate([each if (odd := snapshot.outliers[each]).all() else each[~odd] for each in groups])
-    return entries_of(snapshot.extents[rows], snapshot.clusters[rows])
+    return entries_of(picked(snapshot.extents, rows), snapshot.clusters[rows])
 
 
 def move_entries(run: Run, members: Members, into: Cluster | None) -> Array:
@@ -48,4 +48,4 @@ def name_entries(run: Run, cluster: Cluster) -> Array:
     """The tracks that the machine put in the cluster. Those that corrections brought are those corrections' own."""
     snapshot = snapshot_of(run)
     is_named = (snapshot.machine == cluster.number) & (snapshot.outlier_scores <= 1)
-    return entries_of(snapshot.extents[is_named], cluster.number)
+    return entries_of(picked(snapshot.extents, is_named), cluster.number)

@@ -14,7 +14,7 @@ from clustering.formats.writers.result_rows import SummaryRow
 from clustering.models import Run, RunCluster, Track
 from clustering.services.snapshots import Snapshot, snapshot_of
 from clustering.storage.bulk_rows import binary_rows, is_any_of
-from clustering.tracks.arrays import Array
+from clustering.tracks.arrays import Array, picked
 
 
 def samples_of(members: Snapshot, clusters: Sequence[RunCluster], size: int) -> list[list[int]]:
@@ -81,7 +81,7 @@ def _measured(
             corridor = Figures.from_stored(old["figures"]).corridor
         else:
             corridor = Corridor.of([lines[key] for key in keys], either) if keys else None
-        extents, metres = members.extents[rows], members.lengths[rows] if len(rows) else np.zeros(1)
+        extents, metres = picked(members.extents, rows), members.lengths[rows] if len(rows) else np.zeros(1)
         figures = Figures.of(extents["object"].tolist(), metres, extents["end"] - extents["start"], corridor)
         yield {"as_of": [each.revision, each.size], "sample": keys, "figures": figures.stored()}
 

@@ -224,7 +224,7 @@ def test_a_days_import_reads_none_of_a_datasets_other_objects(cast, written):
         work(queue_upload(cast, written(rows), "export.csv"))
 
     import_day(0)
-    track, part = cast.dataset.tracks.values().get(), RawPositions.objects.values().get()
+    track, part = cast.dataset.tracks.values().get(), RawPositions.objects.values().get(dataset=cast.dataset)
     others = [{"id": None, "object_key": f"{track['object_key']}{n}"} for n in range(1000)]
     names = (
         {"object_id": each["object_key"] if written is feed else f"export.csv ({n})"}
