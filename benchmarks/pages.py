@@ -166,6 +166,7 @@ def time_browser(site, dataset, k):
             page = new_page()
             first.append(timed(open_map, page)[0])
             again.append(timed(open_map, page)[0])
+            page.get_by_role("button", name="New run").click()
             page.get_by_role("spinbutton", name="Number of clusters").fill(str(k))
             clustered.append(timed(cluster, page)[0])
             page.context.close()

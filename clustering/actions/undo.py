@@ -49,7 +49,9 @@ def set_undone(user: User, correction: Correction, undone: bool, shown: UUID | N
                 )
         correction.undone_at, correction.undone_by = (timezone.now(), user) if undone else (None, None)
         correction.save(update_fields=["undone_at", "undone_by"])
-        for key in runs_to_update(correction, correction.run_id, shown):
+        # A description is of the cluster, so the run that it was given in is not being edited.
+        own = None if correction.kind == Correction.Kind.DESCRIBE else correction.run_id
+        for key in runs_to_update(correction, own, shown):
             bring_up_to_date(key)
         step.summary = f"{'Undid' if undone else 'Redid'}: {correction}"
 

@@ -233,8 +233,8 @@ def _lines(track_ids: Array, source: Run | None = None) -> Arrays:
     order = np.argsort(track_ids)
     for rows in (order[part] for part in in_parts(len(order))):
         tracks = Track.objects.filter(is_any_of("id", track_ids[rows])).order_by("pk")
-        metres, lines = zip(*binary_rows(tracks.values_list("length_m", AsWKB("line"))), strict=True)
-        if len(lines) < len(rows):
+        if len(found := binary_rows(tracks.values_list("length_m", AsWKB("line")))) < len(rows):
             raise Track.DoesNotExist
+        metres, lines = zip(*found, strict=True)
         lengths[rows], skeletons[rows] = metres, skeletons_of(shapely.from_wkb(lines))
     return {"lengths": lengths, "skeletons": skeletons}

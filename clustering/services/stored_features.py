@@ -47,9 +47,11 @@ class StoredRows:
     """Every row that is stored, replaced or not: those of the file, then its anchors, then those of the blocks."""
 
     def __init__(self, run: Run) -> None:
-        self.file = mapped_arrays(str(run.features_file.name))
-        blocks = binary_rows(run.placed_features.order_by("pk").values_list("arrays"))
-        self.blocks = [from_bytes(block) for (block,) in blocks]
+        # One query, since a placing may fold the blocks into a new file at any time.
+        own = Run.objects.filter(pk=run.pk).order_by("placed_features__pk")
+        if not (rows := binary_rows(own.values_list("features_file", "placed_features__arrays"))):
+            raise Run.DoesNotExist
+        self.file, self.blocks = mapped_arrays(rows[0][0]), [from_bytes(block) for _, block in rows if block]
         self.anchors = {
             name.removeprefix("anchor_"): rows
             for name, rows in self.file.items()

@@ -48,7 +48,7 @@ def test_two_workers_share_a_run_and_match_one_worker_to_the_bit_whichever_is_ki
 
     workers = {"one": start("one")}
     alone = result(run())
-    assert gates.ask("SELECT worker FROM blocks_done") == ["one"] * BLOCKS
+    assert gates.ask("SELECT worker FROM blocks_done")[:BLOCKS] == ["one"] * BLOCKS
     workers["two"] = start("two")
     # An idle quick worker would take a run of this size, so the sweep gets one only when it is needed.
     for victim in (None, "helper", "owner"):

@@ -7,6 +7,7 @@ import pytest
 
 from clustering.actions.jobs import retry_job
 from clustering.actions.runs import start_run
+from clustering.actions.uploads import remove_upload
 from clustering.engine import pipeline, sources
 from clustering.engine.routes import lending
 from clustering.engine.settings import Settings
@@ -66,6 +67,13 @@ def test_a_retry_keeps_the_blocks_that_were_finished(cast, job, monkeypatch):
     work(job)
     assert len(calls) == 5
     assert_as_if_alone(job)
+
+
+def test_removing_an_upload_deletes_what_a_failed_run_had_shared(cast, job, monkeypatch):
+    monkeypatch.setattr(fan_out.Encoder, "transform", None)
+    assert SharedWork.objects.filter(job=work(job, "failed")).exists()
+    work(remove_upload(cast.owner, cast.dataset.uploads.get()))
+    assert not SharedWork.objects.filter(job=job).exists()
 
 
 def test_beyond_a_number_of_tracks_those_on_routes_borrow_features_from_their_own_route(cast, monkeypatch):

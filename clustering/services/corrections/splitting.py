@@ -16,5 +16,7 @@ def find_parts(run: Run, cluster: UUID, parts: int, progress: Progress) -> list[
     members = snapshot_of(run)
     if len(rows := np.flatnonzero(members.counted == run.series.clusters.get(pk=cluster).number)) < parts:
         raise InputError("The cluster has lost its tracks since the split was asked for.")
-    tracks, features = members.track_ids[rows], StoredRows(run).column("features")[members.stored_rows[rows]]
+    tracks, stored = members.track_ids[rows], StoredRows(run)
+    # Without the series' lock, the snapshot may be of another features file.
+    features = stored.column("features")[stored.rows_of(tracks)]
     return [tracks[part].tolist() for part in split(features, parts, model_of(run).encoder.recipe, progress)]

@@ -12,7 +12,7 @@ from django.db import connection
 from django.db.models import Exists, Max, OuterRef, Q
 from django.utils import timezone
 
-from clustering.models import Dataset, Event, Job, Membership, Run, Series, Stage, Track
+from clustering.models import Dataset, Event, Job, Membership, Run, Series, SharedWork, Stage, Track
 from clustering.models.events import Judgement
 from clustering.models.insights import invalidate
 from clustering.models.jobs import State
@@ -165,6 +165,7 @@ def delete_tracks(dataset_id: UUID, tracks: TrackQuerySet) -> None:
     for name in saved.values_list("output", flat=True):
         discard(name)
     saved.update(output="")
+    SharedWork.objects.filter(job__dataset=dataset_id).only("pk").delete()
 
 
 def prune_retired(dataset_id: UUID) -> None:

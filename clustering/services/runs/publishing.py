@@ -48,7 +48,7 @@ def publish(
     track_ids = tracks["track_ids"]
     stored = tracks | {"features": result.features, "matches": result.matches, "order": result.order}
     save_arrays(run.model_file, "model", result.model.to_arrays())
-    save_arrays(run.features_file, "features", stored)
+    replace_features(run, stored)
     representatives = dict(enumerate(track_ids[result.representatives].tolist()))
     first_new = series.next_number()
     arrivals = newcomers(
@@ -67,7 +67,6 @@ def publish(
     run.save(
         update_fields=[
             "model_file",
-            "features_file",
             "published_at",
             "k_evidence",
             "scores",

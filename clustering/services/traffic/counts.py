@@ -72,7 +72,7 @@ def trips_between(run: Run) -> Counter[tuple[str, str]]:
 
 
 def compare_in(run: Run, first: Period, second: Period, shown: TrackFilter) -> Comparison:
-    """Of the tracks that pass the filter `shown`. All the dataset's tracks say when its feed was on."""
+    """Of the tracks that pass the filter `shown`. A filtered run's silences are no outages of the feed."""
     dataset, members = run.series.dataset, snapshot_of(run)
     starts = members.starts[passing(dataset, members, TrackFilter(since=shown.since, until=shown.until))]
     if run.series.track_filter and not np.isnan(members.starts).all():

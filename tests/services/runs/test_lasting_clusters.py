@@ -58,6 +58,13 @@ def test_merges_moves_and_marks_hold_through_two_runs_and_can_still_be_undone(na
     assert sizes(first) == {"North": 12, "South": 12, "West": 12}
 
 
+def test_undoing_a_name_leaves_the_older_run_that_it_was_given_in_as_it_was(named):
+    first, second = named.run, regrouped(named, named.run, 3)
+    merge(named, second, 12, into=24)
+    set_undone(named.owner, first.corrections.earliest("revision"), True, second.pk)
+    assert sorted(sizes(first).values()) == [12] * 3
+
+
 def test_a_split_takes_its_share_of_new_tracks_and_keeps_its_name_once_the_machine_agrees(cast):
     add_tracks(cast, traffic([12, 12])[0])
     first = cluster_now(cast, k=1)
