@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from django.core.files.storage import default_storage
 
 from clustering.actions.projects import create_dataset
-from clustering.models import Run
+from clustering.models import Run, StoredSnapshot
 from tests.faults.gates import PATIENCE_S
 from tests.waiting import wait_for
 
@@ -33,4 +33,5 @@ def stored_files(dataset_id):
 def wait_until_no_file_is_left_over(dataset):
     runs = Run.objects.filter(series__dataset=dataset).values_list("model_file", "features_file")
     named = {*dataset.uploads.values_list("file", flat=True), *(name for names in runs for name in names)}
+    named.update(StoredSnapshot.objects.filter(run__series__dataset=dataset).values_list("file", flat=True))
     wait_for(lambda: stored_files(dataset.pk) == named)
