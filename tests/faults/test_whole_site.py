@@ -125,7 +125,7 @@ def test_a_site_with_its_files_in_a_bucket_works_is_backed_up_and_deletes_them(h
             return {name for name in bucket.names() if ada.dataset.split("/")[-1] in name}
 
         before = own_files()
-        assert len(before) == 4
+        assert len(before) == 5
         assert ada.session.delete(ada.address + ada.dataset).ok
         wait_for(lambda: not own_files())
     assert not (home / "files").exists()
