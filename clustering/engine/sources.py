@@ -8,8 +8,6 @@ import numpy as np
 
 from clustering.engine.archive import Arrays
 from clustering.engine.fitted import Fitted
-from clustering.engine.parallel import map_ahead
-from clustering.engine.routes.paths import Paths
 from clustering.engine.stages import Progress
 from clustering.tracks.arrays import Array, Tracks
 
@@ -74,15 +72,3 @@ def shuffled_order(tracks: Tracks | Source, seed: int) -> Array:
 
 def in_blocks(rows: Array) -> list[Block]:
     return [Block(rows[start : start + BLOCK_TRACKS]) for start in range(0, len(rows), BLOCK_TRACKS)]
-
-
-def paths_of(source: Source, rows: Array, progress: Progress) -> Paths:
-    def parts() -> Iterator[Paths]:
-        blocks = in_blocks(rows)
-        for done, paths in enumerate(
-            map_ahead(Paths.of_tracks, (source.take(each.rows) for each in blocks)), 1
-        ):
-            yield paths
-            progress(done / len(blocks))
-
-    return Paths.joined(parts(), len(rows))

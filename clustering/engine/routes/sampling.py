@@ -3,7 +3,7 @@
 Matching all the others to them is most of the work, and is done in blocks that workers share.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,14 +11,14 @@ import numpy as np
 
 from clustering.engine.archive import Arrays
 from clustering.engine.matches import MATCH
-from clustering.engine.parallel import one_blas_thread
+from clustering.engine.parallel import map_ahead, one_blas_thread
 from clustering.engine.recipes import Recipe
 from clustering.engine.routes.finding import EXEMPLARS, are_settled, find_routes, hold, without_rare_routes
 from clustering.engine.routes.lending import OUTLINE, outlines_of
 from clustering.engine.routes.paths import Paths
 from clustering.engine.routes.route_map import RouteMap
 from clustering.engine.settings import DEFAULT_MIN_TRACKS, Settings
-from clustering.engine.sources import Source, Work, in_blocks, paths_of
+from clustering.engine.sources import Source, Work, in_blocks
 from clustering.engine.stages import Progress, ignore_progress, progress_between
 from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.spans import groups_of
@@ -62,7 +62,7 @@ def find_routes_of_many(
     def search(
         rows: Array, wanted: Settings, progress: Progress, before: Array | None
     ) -> tuple[RouteMap, Array]:
-        paths = paths_of(source, order[rows], progress_between(progress, 0, 0.2))
+        paths = _paths_of(source, order[rows], progress_between(progress, 0, 0.2))
         outlines[rows] = outlines_of(paths)
         return find_routes(paths, wanted, recipe, progress_between(progress, 0.2, 1), before)
 
@@ -93,6 +93,18 @@ def find_routes_of_many(
             break
     strict = route_map.model_copy(update={"rules": replace(route_map.rules, min_tracks=fewest)})
     return *without_rare_routes(strict, matches, match, settled), outlines
+
+
+def _paths_of(source: Source, rows: Array, progress: Progress) -> Paths:
+    def parts() -> Iterator[Paths]:
+        blocks = in_blocks(rows)
+        for done, paths in enumerate(
+            map_ahead(Paths.of_tracks, (source.take(each.rows) for each in blocks)), 1
+        ):
+            yield paths
+            progress(done / len(blocks))
+
+    return Paths.joined(parts(), len(rows))
 
 
 def _sample(earlier: Array | None) -> Array:
