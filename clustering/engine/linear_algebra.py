@@ -64,8 +64,9 @@ def projected(centred: Array, axes: Array) -> Array:
 def principal_axes(centred: Array, count: int) -> Array:
     """Orthonormal columns (d, count) of most variance, padded with zeros where d is smaller."""
     width = centred.shape[1]
-    basis = np.eye(width, dtype=centred.dtype)
-    if width > 4 * count:
+    if width <= 4 * count:
+        basis = np.eye(width, dtype=centred.dtype)
+    else:
         # Subspace iteration is far cheaper than the full covariance of a wide feature set.
         basis = np.random.default_rng(0).standard_normal((width, count + 16)).astype(centred.dtype)
         for _ in range(2):

@@ -10,6 +10,8 @@ from clustering.engine.settings import Settings
 # The recipes as that version had them. They must never change.
 _FUSED: dict[str, Any] = {
     "soft_matching": True,
+    "keypoints": 24,
+    "first_octave": 0,
     "keep_distances": True,
     "refine": True,
     "code_size": 32,
@@ -41,7 +43,8 @@ _RECIPES: dict[str, dict[str, Any]] = {
     },
     "paper": _FUSED
     | {"drawing": "stretched", "sequence": "padded", "weights": {"surf": 1, "gru": 1}, "soft_matching": False}
-    | {"keep_distances": False, "refine": False, "set_size": 32, "fused_size": 16, "training_steps": 300},
+    | {"keep_distances": False, "refine": False, "set_size": 32, "fused_size": 16, "training_steps": 300}
+    | {"keypoints": 32},
 }
 _RENAMED = {
     "fusion.manner.": "fusion.kinematics.",

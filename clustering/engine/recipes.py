@@ -21,6 +21,9 @@ class Recipe:
     kinematics_weights: Mapping[str, float] = field(default_factory=dict)
     # The strongest keypoints matched softly in place, or all above a threshold matched anywhere.
     soft_matching: bool = True
+    # The most keypoints of an image, and the finest of SURF's octaves to seek them in. Both set most of its time.
+    keypoints: int = 24
+    first_octave: int = 0
     # Whether the convolutional autoencoders have a linear path, and keep distances.
     keep_distances: bool = True
     # Whether features are whitened and smoothed over neighbours before K-means.
@@ -60,6 +63,7 @@ PAPER = Recipe(
     # The paper gives no scaling. At equal weight, the code that suits the question less drowns the other.
     weights={"surf": 0.3, "gru": 1},
     soft_matching=False,
+    keypoints=32,
     keep_distances=False,
     refine=False,
     set_size=32,
@@ -71,6 +75,8 @@ FUSED = {
         drawing="north_up",
         sequence="route",
         weights={"flow": 1, "ends": 0.3, "near_ends": 0.4, "heading": 0.45, "gru": 0.3, "surf": 0.2},
+        keypoints=12,
+        first_octave=1,
         k_eagerness=1.2,
         finds_routes=True,
     ),

@@ -5,6 +5,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import squareform
 
 from clustering.engine.linear_algebra import TINY, spread, squared_distances
+from clustering.engine.parallel import map_chunks
 from clustering.tracks.arrays import Array
 
 # The share of the largest within-group variance that is added to all, so that none is stretched far.
@@ -49,9 +50,8 @@ def affinities(rows: Array) -> Array:
 
     Ranks, unlike distances, treat tight and loose groups alike.
     """
-    ranks = np.empty((len(rows), len(rows)), np.float32)
-    order = np.argsort(squared_distances(rows, rows), axis=1)
-    np.put_along_axis(ranks, order, np.arange(len(rows), dtype=np.float32), axis=1)
+    ranks, places = squared_distances(rows, rows).astype(np.float32, copy=False), np.arange(len(rows))
+    map_chunks(lambda some: np.put_along_axis(ranks[some], ranks[some].argsort(), places, 1), len(rows), 200)
     # With few tracks, the usual neighbourhood would reach across whole groups.
     closeness = 1 / ((ranks + ranks.T) / 2 + min(5, len(rows) / 40))
     weights: Array = closeness * closeness * np.sqrt(closeness)

@@ -11,7 +11,7 @@ from clustering.engine.features.shape import ShapeFeatures
 from clustering.engine.fitted import Fitted
 from clustering.engine.learned.convolutional import apply_network, fit_network
 from clustering.engine.linear_algebra import principal_axes, projected, spread, typical_rows
-from clustering.engine.parallel import map_chunks
+from clustering.engine.parallel import map_chunks, map_each
 from clustering.engine.preprocessing.batch import Batch
 from clustering.engine.recipes import Recipe
 from clustering.engine.stages import Progress
@@ -65,7 +65,8 @@ class Fusion(Fitted):
         extractor = kind.fit(batch) if (kind := EXTRACTORS.get(recipe.sequence)) else None
         chunks = map_chunks(lambda rows: _feature_sets(extractor, batch.take(rows)), len(batch), 250)
         sets = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in recipe.weights}
-        projections = {name: Projection.fit(values, recipe) for name, values in sets.items()}
+        fitted = map_each(lambda values: Projection.fit(values, recipe), [*sets.values()])
+        projections = dict(zip(sets, fitted, strict=True))
         weights = fit_network(_stacked(projections, sets, recipe), recipe.fused_size, batch, progress)
         return cls(extractor=extractor, projections=projections, weights=weights)
 

@@ -19,27 +19,24 @@ from clustering.engine.stages import Progress
 from clustering.tracks.arrays import Array
 
 REFERENCES = 100
-# Soft matching: the strongest keypoints, a match's width in squared distance, and how much distance
-# one image width between two keypoints adds.
-STRONGEST = 24
+# Soft matching: a match's width in squared distance, and what one image width between two keypoints adds to that.
 SOFTNESS = 0.3
 PLACE_WEIGHT = 2.0
 # The published method's hand-set numbers: the least Hessian response, and a match's squared distance.
 HESSIAN_THRESHOLD = 1e-3
-MOST_KEYPOINTS = 32
 MATCH_DISTANCE = 0.09
 ABSENT = 1e4
 
 
 def keypoint_vectors(batch: Batch) -> Array:
     """(n, keypoints, d) for the batch's images, to be compared by distance. Unused rows are zero."""
-    soft, images = batch.recipe.soft_matching, grey_images(batch)
-    limit = STRONGEST if soft else MOST_KEYPOINTS
+    soft, limit, images = batch.recipe.soft_matching, batch.recipe.keypoints, grey_images(batch)
     if batch.settings.detector == "sift":
         keypoints, descriptors = _sift(images, limit)
     else:
         # An image in a known pose needs no orientation, and says more without.
-        keypoints, descriptors = surf(images, 1e-6 if soft else HESSIAN_THRESHOLD, limit, soft)
+        threshold = 1e-6 if soft else HESSIAN_THRESHOLD
+        keypoints, descriptors = surf(images, threshold, limit, soft, batch.recipe.first_octave)
     if not soft:
         return descriptors
     return np.concatenate([descriptors, keypoints[..., :2] * np.float32(PLACE_WEIGHT / SIZE)], axis=2)

@@ -105,12 +105,12 @@ def _peak_offset(before: float, peak: float, after: float) -> float:
 
 
 @compiled
-def detect(table: Array, threshold: float, limit: int) -> Array:
+def detect(table: Array, threshold: float, limit: int, first_octave: int = 0) -> Array:
     """The strongest `limit` peaks of the Hessian above `threshold`, as rows of x, y, scale, response."""
     height, width = table.shape[0] - 2 * MARGIN - 1, table.shape[1] - 2 * MARGIN - 1
     found = np.empty((height * width // 2, 4), np.float32)
     count = 0
-    for octave in range(len(OCTAVE_STEPS)):
+    for octave in range(first_octave, len(OCTAVE_STEPS)):
         sizes, step = OCTAVE_SIZES[octave], OCTAVE_STEPS[octave]
         layers = np.empty((4, height // step, width // step), np.float32)
         for level in range(4):
@@ -197,7 +197,7 @@ def describe(table: Array, x: float, y: float, scale: float, angle: float, descr
 
 
 @compiled
-def surf(images: Array, threshold: float, limit: int, upright: bool) -> tuple[Array, Array]:
+def surf(images: Array, threshold: float, limit: int, upright: bool, first_octave: int = 0) -> tuple[Array, Array]:
     """Keypoints (n, limit, 4) as x, y, scale, angle, and unit descriptors (n, limit, 64).
 
     `images` is (n, height, width) grey. The strongest keypoints come first, and unused rows are zero.
@@ -206,7 +206,7 @@ def surf(images: Array, threshold: float, limit: int, upright: bool) -> tuple[Ar
     descriptors = np.zeros((len(images), limit, DESCRIPTOR_SIZE), np.float32)
     for n in range(len(images)):
         table = integral_image(images[n])
-        peaks = detect(table, threshold, limit)
+        peaks = detect(table, threshold, limit, first_octave)
         for k in range(len(peaks)):
             x, y, scale = peaks[k, 0], peaks[k, 1], peaks[k, 2]
             angle = 0.0 if upright else orientation(table, x, y, scale)
