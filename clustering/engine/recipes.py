@@ -77,6 +77,7 @@ FUSED = {
         weights={"flow": 1, "ends": 0.3, "near_ends": 0.4, "heading": 0.45, "gru": 0.3, "surf": 0.2},
         keypoints=12,
         first_octave=1,
+        training_steps=20,
         k_eagerness=1.2,
         finds_routes=True,
     ),

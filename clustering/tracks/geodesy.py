@@ -22,8 +22,8 @@ def lat_lon(vectors: Array) -> tuple[Array, Array]:
 
 def step_lengths(lat: Array, lon: Array) -> Array:
     """Great-circle metres from each position (n,) to the next (n - 1,)."""
-    chords = np.linalg.norm(np.diff(unit_vectors(lat, lon), axis=0), axis=1)
-    metres: Array = 2 * EARTH_RADIUS_M * np.arcsin(np.minimum(chords / 2, 1))
+    steps = np.diff(unit_vectors(lat, lon), axis=0)
+    metres: Array = 2 * EARTH_RADIUS_M * np.arcsin(np.minimum(np.sqrt(_dot(steps, steps)) / 2, 1))
     return metres
 
 
@@ -33,9 +33,14 @@ def project(vectors: Array, centres: Array) -> Array:
     `centres` (..., 3) broadcasts against `vectors` (..., 3).
     """
     lat, lon = lat_lon(centres)
-    east = (vectors * unit_vectors(np.zeros_like(lat), lon + 90)).sum(-1)
-    north = (vectors * unit_vectors(lat + 90, lon)).sum(-1)
-    up = (vectors * unit_vectors(lat, lon)).sum(-1)
+    east = _dot(vectors, unit_vectors(np.zeros_like(lat), lon + 90))
+    north, up = _dot(vectors, unit_vectors(lat + 90, lon)), _dot(vectors, unit_vectors(lat, lon))
     off_axis = np.hypot(east, north)
     plane: Array = (east + 1j * north) * np.arctan2(off_axis, up) / np.maximum(off_axis, 1e-300)
     return plane * EARTH_RADIUS_M
+
+
+def _dot(these: Array, those: Array) -> Array:
+    """Several times quicker than a sum over so short an axis."""
+    products: Array = np.einsum("...i,...i", these, those)
+    return products
