@@ -1,12 +1,11 @@
 """The `trajsite` command: Django's management commands, with a quick path for those that need no site."""
 
-import gc
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from importlib.metadata import version
 
+from trajsite.brief import tuned_for_one_run
 from trajsite.local.compiled import choose_compiled_folder
 
 HELP = """\
@@ -56,14 +55,6 @@ def main() -> None:
             )
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """The libraries make millions of lasting objects, and searching those for cycles took a second of each run."""
-    gc.set_threshold(200_000)
-    yield
-    gc.freeze()
-
-
 def _run(name: str) -> None:
     from django.core.management import execute_from_command_line, load_command_class
 
@@ -71,7 +62,7 @@ def _run(name: str) -> None:
         # Django would load any settings that the shell names, on its way out of the command.
         os.environ.pop("DJANGO_SETTINGS_MODULE", None)
         choose_compiled_folder()
-        with _without_collecting() if name in BRIEF else nullcontext():
+        with tuned_for_one_run() if name in BRIEF else nullcontext():
             load_command_class("clustering", name).run_from_argv(sys.argv)
     else:
         os.environ.setdefault("DJANGO_SETTINGS_MODULE", "trajsite.settings")

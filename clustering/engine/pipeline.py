@@ -1,5 +1,7 @@
 """The engine's three uses: cluster tracks, group them again for another k, and place new tracks."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from clustering.engine.archive import Arrays, flatten, unflatten
@@ -10,12 +12,13 @@ from clustering.engine.grouping import check_count, fit_partition, grouping_of
 from clustering.engine.learned.training import one_thread_per_operation
 from clustering.engine.matches import MATCH
 from clustering.engine.model import Model
+from clustering.engine.recipes import recipe_for
 from clustering.engine.results import Clustering
 from clustering.engine.routes.finding import find_routes
 from clustering.engine.routes.lending import lenders_of, still_to_encode
 from clustering.engine.routes.paths import Paths
 from clustering.engine.routes.route_map import RouteMap
-from clustering.engine.routes.sampling import find_routes_of_many
+from clustering.engine.routes.sampling import find_routes_of_many, paths_of
 from clustering.engine.settings import Settings
 from clustering.engine.sources import TRAINING_TRACKS, Source, as_source, in_blocks, shuffled_order
 from clustering.engine.stages import Progress, StageRunner, ignore_progress, progress_between, run_quietly
@@ -27,6 +30,7 @@ Screen = RouteMap | LikenessScreen | None
 ENCODED_TRACKS = 20_000
 
 
+@one_thread_per_operation()
 def cluster(
     tracks: Tracks | Source,
     settings: Settings,
@@ -40,17 +44,21 @@ def cluster(
     """
     check_count(len(tracks), settings)
     source, order = as_source(tracks), shuffled_order(tracks, settings.seed)
-    encoder, sample = Encoder.fit_transform(source.take(order[:TRAINING_TRACKS]), settings, run_stage)
-    before = None if earlier is None else earlier[order]
-    exact = min(ENCODED_TRACKS, len(order)) if encoder.recipe.finds_routes else len(order)
+    recipe, before = recipe_for(settings), None if earlier is None else earlier[order]
+    exact = min(ENCODED_TRACKS, len(order)) if recipe.finds_routes else len(order)
 
     def encode_the_rest(progress: Progress) -> Arrays:
         blocks = in_blocks(order[TRAINING_TRACKS:exact])
         return _joined([encoder.kept(sample), *source.mapped(encoder, blocks, progress)])
 
-    encoded = run_stage("encode", encode_the_rest)
+    with ThreadPoolExecutor(1) as beside:
+        if is_beside := recipe.finds_routes and exact == len(order):
+            # Routes go by paths alone, so they are sought on a core that training leaves idle.
+            paths = paths_of(source, order, ignore_progress)
+            routes = beside.submit(find_routes, paths, settings, recipe, ignore_progress, before)
+        encoder, sample = Encoder.fit_transform(source.take(order[:TRAINING_TRACKS]), settings, run_stage)
+        encoded = run_stage("encode", encode_the_rest)
 
-    @one_thread_per_operation()
     def work(progress: Progress) -> Arrays:
         screen: Screen
         screening = progress_between(progress, 0, 0.8)
@@ -59,11 +67,11 @@ def cluster(
                 source, order, encoded["features"], encoder, screening, before
             )
         else:
-            screen, matches = fit_screen(encoded, encoder, screening, before)
+            screen, matches = routes.result() if is_beside else fit_screen(encoded, encoder, screening)
             more, lenders = encoded["features"][:0], np.arange(exact)
         features = np.concatenate([encoded["features"], more])[lenders]
         partition = fit_partition(
-            features, matches, settings.k, encoder.recipe, progress_between(progress, 0.8, 1), before
+            features, matches, settings.k, recipe, progress_between(progress, 0.8, 1), before
         )
         return flatten(
             [screen.model_dump() if screen else None, matches, partition.model_dump(), more, lenders]
@@ -118,13 +126,11 @@ def place(tracks: Tracks | Source, model: Model, progress: Progress = ignore_pro
     return Assignment(found["label"], found["firmness"], found["outlier_score"], encoded["features"], matches)
 
 
-def fit_screen(
-    encoded: Arrays, encoder: Encoder, progress: Progress, earlier: Array | None = None
-) -> tuple[Screen, Array]:
+def fit_screen(encoded: Arrays, encoder: Encoder, progress: Progress) -> tuple[Screen, Array]:
     """What tells one-offs from the rest, fitted on shuffled tracks, and each track's match."""
     settings, recipe = encoder.settings, encoder.recipe
     if recipe.finds_routes:
-        return find_routes(Paths.of(encoded["path"], encoded["paces"]), settings, recipe, progress, earlier)
+        return find_routes(Paths.of(encoded["path"], encoded["paces"]), settings, recipe, progress)
     if recipe.likeness_limit:
         screen = LikenessScreen.fit(encoded["signature"], recipe.likeness_limit)
         return screen, screen.match(encoded["signature"])

@@ -109,19 +109,27 @@ def detect(table: Array, threshold: float, limit: int, first_octave: int = 0) ->
     """The strongest `limit` peaks of the Hessian above `threshold`, as rows of x, y, scale, response."""
     height, width = table.shape[0] - 2 * MARGIN - 1, table.shape[1] - 2 * MARGIN - 1
     found = np.empty((height * width // 2, 4), np.float32)
-    count = 0
+    count, layers = 0, np.empty((4, 0, 0), np.float32)
     for octave in range(first_octave, len(OCTAVE_STEPS)):
         sizes, step = OCTAVE_SIZES[octave], OCTAVE_STEPS[octave]
-        layers = np.empty((4, height // step, width // step), np.float32)
+        finer, layers = layers, np.empty((4, height // step, width // step), np.float32)
         for level in range(4):
-            _hessian_layer(table, sizes[level], step, layers[level])
+            if level < 2 and finer.size:
+                # The octave before had this filter too.
+                layers[level] = finer[2 * level + 1, : 2 * layers.shape[1] : 2, : 2 * layers.shape[2] : 2]
+            else:
+                _hessian_layer(table, sizes[level], step, layers[level])
         for level in range(1, 3):
             layer = layers[level]
             for row in range(1, layer.shape[0] - 1):
                 for column in range(1, layer.shape[1] - 1):
                     value = layer[row, column]
                     # Most pixels lose to one beside them, which is far quicker to see.
-                    if value <= threshold or value < max(layer[row, column - 1], layer[row, column + 1]):
+                    beside = max(layer[row, column - 1], layer[row, column + 1])
+                    if (
+                        value < max(beside, layer[row - 1, column], layer[row + 1, column])
+                        or value <= threshold
+                    ):
                         continue
                     if _is_peak(layers, level, row, column):
                         x = column + _peak_offset(layer[row, column - 1], value, layer[row, column + 1])
@@ -197,7 +205,9 @@ def describe(table: Array, x: float, y: float, scale: float, angle: float, descr
 
 
 @compiled
-def surf(images: Array, threshold: float, limit: int, upright: bool, first_octave: int = 0) -> tuple[Array, Array]:
+def surf(
+    images: Array, threshold: float, limit: int, upright: bool, first_octave: int = 0
+) -> tuple[Array, Array]:
     """Keypoints (n, limit, 4) as x, y, scale, angle, and unit descriptors (n, limit, 64).
 
     `images` is (n, height, width) grey. The strongest keypoints come first, and unused rows are zero.

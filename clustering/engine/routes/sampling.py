@@ -62,7 +62,7 @@ def find_routes_of_many(
     def search(
         rows: Array, wanted: Settings, progress: Progress, before: Array | None
     ) -> tuple[RouteMap, Array]:
-        paths = _paths_of(source, order[rows], progress_between(progress, 0, 0.2))
+        paths = paths_of(source, order[rows], progress_between(progress, 0, 0.2))
         outlines[rows] = outlines_of(paths)
         return find_routes(paths, wanted, recipe, progress_between(progress, 0.2, 1), before)
 
@@ -95,7 +95,7 @@ def find_routes_of_many(
     return *without_rare_routes(strict, matches, match, settled), outlines
 
 
-def _paths_of(source: Source, rows: Array, progress: Progress) -> Paths:
+def paths_of(source: Source, rows: Array, progress: Progress) -> Paths:
     def parts() -> Iterator[Paths]:
         blocks = in_blocks(rows)
         for done, paths in enumerate(
