@@ -5,6 +5,7 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+from shapely.errors import GEOSException
 
 from clustering.engine.archive import STRUCTURE, Arrays, read_arrays, write_arrays
 from clustering.engine.cluster.likeness import LikenessScreen
@@ -18,6 +19,7 @@ from clustering.engine.routes.route_map import RouteMap
 from clustering.engine.settings import Settings
 from clustering.errors import InputError
 from clustering.tracks.arrays import Array
+from clustering.tracks.segments import Clip
 
 
 class Model(Fitted):
@@ -52,16 +54,18 @@ def stored_model(arrays: Arrays, settings: Settings | None = None) -> Model:
     )
 
 
-def save_model(path: Path, model: Model) -> None:
+def save_model(path: Path, model: Model, clip: Clip) -> None:
+    """With what its tracks were cut to, since new ones have to be cut alike."""
     with path.open("wb") as file:
-        write_arrays(file, model.to_arrays())
+        write_arrays(file, model.to_arrays() | {"clip": np.array(clip.stored())})
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path) -> tuple[Model, Clip]:
     try:
         with path.open("rb") as file:
-            return stored_model(read_arrays(file))
+            arrays = read_arrays(file)
+        return stored_model(arrays), Clip.from_stored(str(arrays["clip"])) if "clip" in arrays else Clip()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError, GEOSException):
         raise InputError(f"{path} is not a Trajsite model.") from None

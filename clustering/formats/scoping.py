@@ -10,10 +10,14 @@ from pydantic import ValidationError
 from clustering.errors import InputError, validation_sentence
 from clustering.tracks.arrays import Tracks
 from clustering.tracks.scope import Scope
+from clustering.tracks.segments import Clip
 
 
 class Scoping:
-    def __init__(self, values: Mapping[str, object], spell: Callable[[str], str] = str) -> None:
+    def __init__(
+        self, values: Mapping[str, object], spell: Callable[[str], str] = str, otherwise: Clip | None = None
+    ) -> None:
+        """A model's own clip applies `otherwise`, which is where the values cut nothing."""
         given = {name: value for name in Scope.model_fields if (value := values.get(name)) is not None}
         if isinstance(within := given.get("within"), tuple | os.PathLike):
             given["within"] = ",".join(map(str, within)) if isinstance(within, tuple) else os.fspath(within)
@@ -27,7 +31,7 @@ class Scoping:
             from clustering.formats.areas import read_area
 
             area = read_area(Path(name).expanduser(), name)
-        self.clip = self.scope.clip(area)
+        self.clip = self.scope.clip(area) or otherwise or Clip()
 
     def apply(self, tracks: Tracks) -> Tracks:
         if self.clip:

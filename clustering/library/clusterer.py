@@ -24,6 +24,7 @@ from clustering.library.reading import TrackSet, layer_frame, make_room, read_tr
 from clustering.tables import Tables
 from clustering.time_zones import as_tzinfo, zone_named
 from clustering.tracks.arrays import Array
+from clustering.tracks.segments import Clip
 
 
 class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -89,11 +90,11 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
 
     def predict(self, data: Any) -> Array:
         """(m,) the nearest cluster of each new track, with no training."""
-        return self._place(self._tracks(data)).labels
+        return self._place(self._new_tracks(data)).labels
 
     def transform(self, data: Any) -> Array:
         """(m, d) the fused code of each new track."""
-        return self._place(self._tracks(data)).features
+        return self._place(self._new_tracks(data)).features
 
     def regroup(self, k: int | None) -> Self:
         """Another fitted clusterer, with `k` clusters of the same features. It trains nothing."""
@@ -108,7 +109,7 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
 
     def to_frame(self, data: Any = None, geometry: bool = False) -> Any:
         """One row for each fitted track, or for each of `data` once placed. `cluster` counts from 1."""
-        result = self._found() if data is None else self._place(data := self._tracks(data))
+        result = self._found() if data is None else self._place(data := self._new_tracks(data))
         tracks: TrackSet = self.tracks_ if data is None else data
         central = result.representatives if isinstance(result, Clustering) else np.empty(0)
         columns = {
@@ -166,30 +167,32 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the file that `load` and `trajsite cluster --model` read. It has no pickle in it."""
         check_is_fitted(self)
-        save_model(Path(path).expanduser(), self.model_)
+        save_model(Path(path).expanduser(), self.model_, self._clip)
 
     @classmethod
     def load(cls, path: str | PathLike[str], read_options: dict[str, Any] | None = None) -> Self:
         """A clusterer that can place new tracks. The tracks that it was fitted on are not in the file."""
-        model = load_model(Path(path).expanduser())
+        model, clip = load_model(Path(path).expanduser())
         settings = model.encoder.settings
         loaded = cls(**settings.model_dump(), read_options=read_options)
-        loaded.model_, loaded.settings_ = model, settings
+        loaded.model_, loaded.settings_, loaded._clip = model, settings, clip
         return loaded
 
-    def _tracks(self, data: Any) -> TrackSet:
-        scoping = Scoping(self.get_params())
+    def _new_tracks(self, data: Any) -> TrackSet:
+        """They are cut as the fitted ones were, unless the parameters say otherwise."""
+        check_is_fitted(self)
+        return self._tracks(data, self._clip)
+
+    def _tracks(self, data: Any, clip: Clip | None = None) -> TrackSet:
+        scoping = Scoping(self.get_params(), otherwise=clip)
         whole = data if isinstance(data, TrackSet) else read_tracks(data, **(self.read_options or {}))
         return replace(whole, **vars(part)) if (part := scoping.apply(whole)) is not whole else whole
 
     def _tables(self) -> Tables:
         found = self._found()
-        return Tables(
-            self.tracks_, found, self.settings_, bool(found.route_rules), Scoping(self.get_params()).clip
-        )
+        return Tables(self.tracks_, found, self.settings_, bool(found.route_rules), self._clip)
 
     def _place(self, tracks: TrackSet) -> Assignment:
-        check_is_fitted(self)
         return pipeline.place(tracks, self.model_)
 
     def _found(self) -> Clustering:
@@ -198,7 +201,7 @@ class TrackClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         return self._clustering
 
     def _keep(self, tracks: TrackSet, settings: Settings, result: Clustering) -> Self:
-        self._clustering = result
+        self._clustering, self._clip = result, Scoping(self.get_params()).clip
         self.tracks_, self.settings_, self.model_ = tracks, settings, result.model
         self.labels_, self.firmness_, self.features_ = result.labels, result.firmness, result.features
         self.outliers_, self.outlier_scores_ = result.outliers, result.outlier_scores

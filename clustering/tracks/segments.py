@@ -1,10 +1,12 @@
 """Segments: the stretches of tracks that lie inside a region and a band of heights."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import NamedTuple
+import json
+from dataclasses import astuple, dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
+import shapely
 
 from clustering.tracks.arrays import Array, Tracks
 from clustering.tracks.geodesy import lat_lon, unit_vectors
@@ -45,6 +47,16 @@ class Clip:
     @property
     def digest(self) -> str:
         return hashlib.sha256(f"{self.region} {self.above} {self.below}".encode()).hexdigest()[:32]
+
+    def stored(self) -> str:
+        circle = astuple(self.region) if isinstance(self.region, Circle) else None
+        area = str(self.region) if isinstance(self.region, Polygons) else None
+        return json.dumps([circle, area, self.above, self.below])
+
+    @classmethod
+    def from_stored(cls, stored: str) -> Self:
+        circle, area, above, below = json.loads(stored)
+        return cls(Circle(*circle) if circle else area and Polygons(shapely.from_wkb(area)), above, below)
 
     def is_on_edge(self, samples: Array) -> Array:
         """Whether each sample is where a track was cut."""

@@ -24,6 +24,7 @@ from clustering.tracks.scope import Scope
 from clustering.units import counted
 
 if TYPE_CHECKING:
+    from clustering.engine.model import Model
     from clustering.tables import Tables
 
 EXTENSIONS = ", ".join(each.extension for each in FORMATS.values())
@@ -104,8 +105,13 @@ class Command(StandaloneCommand):
         add_reading_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        settings, scoping = self.checked_settings(options), Scoping(options, flag)
+        settings, model, clip = self.checked_settings(options), None, None
         # Imported here so that --help, and mistakes in the options, need not wait for them.
+        if options["model"]:
+            from clustering.engine.model import load_model
+
+            model, clip = load_model(options["model"])
+        scoping = Scoping(options, flag, clip)
         from clustering.formats.loading import load_tracks
 
         # Reading leaves Python idle for much of its time, which the engine's libraries take to load.
@@ -120,14 +126,18 @@ class Command(StandaloneCommand):
 
         from clustering.tables import Tables
 
-        result, settings, has_routes = self.work(tracks, settings, options)
+        result, settings, has_routes = self.work(tracks, settings, model, options)
+        if options["save_model"] and isinstance(result, Clustering):
+            from clustering.engine.model import save_model
+
+            save_model(options["save_model"], result.model, scoping.clip)
         self.say_result(result, settings)
         self.write(Tables(tracks, result, settings, has_routes, scoping.clip), options)
         if column is not None:
             self.say_scores(tracks, result, column)
 
     def work(
-        self, tracks: Tracks, settings: Settings, options: dict[str, Any]
+        self, tracks: Tracks, settings: Settings, model: "Model | None", options: dict[str, Any]
     ) -> tuple[Assignment, Settings, bool]:
         """With the settings that applied, and whether the clusters are routes."""
         if not _needs_features(settings, options):
@@ -137,10 +147,8 @@ class Command(StandaloneCommand):
                 return group_by_routes(tracks, settings, advance(bar)), settings, True
 
         from clustering.engine import pipeline
-        from clustering.engine.model import load_model, save_model
 
-        if options["model"]:
-            model = load_model(options["model"])
+        if model:
             if options["events"]:
                 require_routes(model.encoder.settings)
             with progress_bar("Placing") as bar:
@@ -150,8 +158,6 @@ class Command(StandaloneCommand):
                     bool(model.route_rules()),
                 )
         result = pipeline.cluster(tracks, settings, partial(run_with_bar, settings))
-        if options["save_model"]:
-            save_model(options["save_model"], result.model)
         return result, settings, bool(result.route_rules)
 
     def write(self, tables: "Tables", options: dict[str, Any]) -> None:
