@@ -50,8 +50,8 @@ def shown(run):
     fields = (
         "track__object_id",
         "track__started_at",
-        "cluster__number",
-        "cluster__name",
+        "cohort__cluster__number",
+        "cohort__cluster__name",
         "outlier",
         "reviewed",
     )

@@ -175,6 +175,8 @@ STORAGES = {
     "default": dict(given.TRAJSITE_STORAGE),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+# Otherwise django-storages passes each file that is read whole through memory.
+AWS_S3_MAX_MEMORY_SIZE = 50_000_000
 MEDIA_ROOT = HOME.path / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700

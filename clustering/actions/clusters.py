@@ -49,7 +49,7 @@ def describe_cluster(user: User, cluster: Cluster, changes: dict[str, Any], seen
             each | {"name": None} if each.get("name") == cluster.default_name else each
             for each in (correction.before, after)
         )
-        correction.save()
+        correction.append()
         Cluster.objects.filter(pk=cluster.pk).update(**cluster.revised(after, correction.revision))
         cluster.refresh_from_db()
         # A description cannot move anything in the run that it was given in.

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from uuid import UUID
 
 import numpy as np
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from clustering.actions.base import action
 from clustering.actions.revisions import StaleEditError, revising, runs_to_update
@@ -87,7 +87,7 @@ def split_cluster(
     """`parts` are lists of tracks. The first stays in the cluster, and each other one becomes a new cluster."""
     with _correcting(user, run, Kind.SPLIT) as correction:
         [cluster] = _nonempty_clusters(run, [cluster_id])
-        members = run.memberships.filter(cluster=cluster, outlier=False)
+        members = run.memberships.filter(cohort__cluster=cluster, outlier=False)
         _require_same_members(run, [cluster], seen)
         made = _new_clusters(run, len(parts) - 1)
         correction.cluster = cluster
@@ -107,13 +107,16 @@ def _correcting(user: User, run: Run, kind: Correction.Kind) -> Iterator[Correct
         correction.run, correction.kind, correction.first_number = run, kind, run.first_number
         yield correction
         correction.horizon = horizon_of(run.pk)
-        correction.save()
+        correction.append()
         for key in runs_to_update(correction, run.pk):
             bring_up_to_date(key)
 
 
-def _require_unchanged(rows: Members | QuerySet[RunCluster], seen: int | None) -> None:
-    if seen is not None and rows.filter(revision__gt=seen).exists():
+def _require_unchanged(rows: Members | QuerySet[RunCluster], seen: int | None, *revisions: str) -> None:
+    if (
+        seen is not None
+        and rows.filter(Q(*((f"{each}__gt", seen) for each in revisions), _connector=Q.OR)).exists()
+    ):
         raise StaleEditError(
             "Someone has just changed these tracks, so your edit was not made. Look again first."
         )
@@ -121,12 +124,12 @@ def _require_unchanged(rows: Members | QuerySet[RunCluster], seen: int | None) -
 
 def _require_same_members(run: Run, clusters: Sequence[Cluster], seen: int | None) -> None:
     """Refuses the edit if any of the clusters has gained or lost a track since revision `seen`."""
-    _require_unchanged(run.found.filter(cluster__in=clusters), seen)
+    _require_unchanged(run.found.filter(cluster__in=clusters), seen, "revision")
 
 
 def _describe_tracks(members: Members, seen: int | None) -> str:
     """Describes the tracks for a summary. Refuses if there are none, or if they have changed since `seen`."""
-    _require_unchanged(members, seen)
+    _require_unchanged(members, seen, "revision", "cohort__revision")
     if not (count := members.count()):
         raise InputError("Choose some of this run's tracks first.")
     return counted(count, "track") if count > 1 else f"a track of {members.get().track.object_id}"

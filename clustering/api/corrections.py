@@ -13,7 +13,7 @@ from clustering.actions.corrections import judge_tracks, merge_clusters, move_tr
 from clustering.actions.undo import history, set_undone
 from clustering.api.schemas import ClusterOut, Started, TokenRequest
 from clustering.errors import InputError
-from clustering.models import Cluster, Correction, Run, Track, User
+from clustering.models import Cluster, Cohort, Correction, Run, Track, User
 from clustering.services.corrections.stating import Members
 
 router = Router()
@@ -101,12 +101,14 @@ def describe(request: TokenRequest, cluster_id: UUID, body: DescribeIn) -> Clust
 @paginate
 def list_tracks(request: TokenRequest, run_id: UUID) -> QuerySet[Any, Any]:
     members = Run.fetch(request.user, run_id).memberships.order_by("track")
-    own = ("track_id", "cluster_id", "machine_cluster_id", "firmness", "outlier", "reviewed")
+    own = ("track_id", "firmness", "outlier", "reviewed")
     # Unlike a join, these are left out when the rows are counted.
-    track = Track.objects.filter(pk=OuterRef("track"))
+    track, cohort = Track.objects.filter(pk=OuterRef("track")), Cohort.objects.filter(pk=OuterRef("cohort"))
     fields = {"object_id": "object_id", "start": "started_at", "end": "ended_at"}
     rows: QuerySet[Any, Any] = members.values(
-        *own, **{name: Subquery(track.values(field)) for name, field in fields.items()}
+        *own,
+        **{name: Subquery(track.values(field)) for name, field in fields.items()},
+        **{name: Subquery(cohort.values(name)) for name in ("cluster_id", "machine_cluster_id")},
     )
     return rows
 

@@ -11,7 +11,7 @@ from clustering.models.jobs import Job, Stage
 from clustering.models.notices import Notice
 from clustering.models.places import Area, Place
 from clustering.models.projects import HistoryEntry, Invitation, Member, Project
-from clustering.models.runs import Cluster, Membership, Run, RunCluster, Series
+from clustering.models.runs import Cluster, Cohort, Membership, Run, RunCluster, Series
 from clustering.models.schedules import Schedule
 from clustering.models.snapshots import StoredSnapshot
 from clustering.models.tracks import Track
@@ -22,6 +22,7 @@ __all__ = [
     "Block",
     "ChangeReport",
     "Cluster",
+    "Cohort",
     "Correction",
     "Dataset",
     "Deletion",

@@ -1,4 +1,4 @@
-"""A series' log. Memberships and clusters hold what it adds up to in each run."""
+"""A series' log. Cohorts, memberships and clusters hold what it adds up to in each run."""
 
 from django.db import models
 
@@ -6,6 +6,7 @@ from clustering.engine.statements.log import NEVER
 from clustering.models.access import Owned
 from clustering.models.accounts import User
 from clustering.models.runs import Cluster, Run, Series
+from clustering.storage.bulk_rows import write_bytes
 
 
 class Correction(Owned):
@@ -48,6 +49,13 @@ class Correction(Owned):
 
     def __str__(self) -> str:
         return self.summary
+
+    def append(self) -> None:
+        """Saves a new one, whose entries may be many megabytes."""
+        entries, self.entries = bytes(self.entries), b""
+        self.save()
+        write_bytes(Correction, self.pk, "entries", entries)
+        self.entries = entries
 
     @classmethod
     def of(cls, run: Run) -> models.QuerySet["Correction"]:

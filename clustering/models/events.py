@@ -47,9 +47,9 @@ class EventQuerySet(models.QuerySet["Event"]):
         )
         return self.alias(member=member).annotate(
             object_id=models.F("track__object_id"),
-            cluster=models.F("member__cluster__number"),
-            cluster_name=models.F("member__cluster__name"),
-            colour=models.F("member__cluster__colour"),
+            cluster=models.F("member__cohort__cluster__number"),
+            cluster_name=models.F("member__cohort__cluster__name"),
+            colour=models.F("member__cohort__cluster__colour"),
             outlier=models.F("member__outlier"),
         )
 

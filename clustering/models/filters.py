@@ -10,7 +10,7 @@ from django.utils.timezone import localtime
 from pydantic import Field, FiniteFloat, field_validator
 
 from clustering.errors import InputError
-from clustering.models.line_queries import box_of, passing_through
+from clustering.models.line_queries import box_of, copies_of, passing_through
 from clustering.models.places import Area
 from clustering.models.tracks import TrackQuerySet
 from clustering.tracks.scope import Scope, Text
@@ -104,7 +104,7 @@ class TrackFilter(Scope):
     def applied(self, tracks: TrackQuerySet) -> TrackQuerySet:
         """Those of some whole tracks that pass, apart from any window."""
         tracks = tracks.filter(self.period(), self.having_attributes())
-        return tracks.filter(passing_through(tracks, box_of(self.area))) if self.area else tracks
+        return tracks.filter(passing_through(tracks, copies_of(box_of(self.area)))) if self.area else tracks
 
     def __str__(self) -> str:
         parts = [

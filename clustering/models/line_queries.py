@@ -34,10 +34,8 @@ def box_of(edges: Sequence[float]) -> Any:
     return shapely.make_valid(shapely.box(west, south, east + 360 * (east < west), north))
 
 
-def _in_any_copy(shape: Any, condition: Callable[[GEOSGeometry], Q]) -> Q:
-    return Q(
-        *(condition(GEOSGeometry(memoryview(each.wkb), 4326)) for each in copies_of(shape)), _connector=Q.OR
-    )
+def _in_any(shapes: Sequence[Any], condition: Callable[[GEOSGeometry], Q]) -> Q:
+    return Q(*(condition(GEOSGeometry(memoryview(each.wkb), 4326)) for each in shapes), _connector=Q.OR)
 
 
 def _straying() -> Func:
@@ -46,29 +44,31 @@ def _straying() -> Func:
     return Func(F("line"), template=f"greatest({spans}) * {1.01 * TOLERANCE}", output_field=FloatField())
 
 
-def drawn_across(shape: Any) -> Q:
-    """Lines that touch a Shapely geometry, as the map draws them."""
-    return _in_any_copy(shape, lambda each: Q(line__intersects=each))
+def drawn_across(copies: Sequence[Any]) -> Q:
+    """Lines that touch any of some `copies_of` a Shapely geometry, as the map draws them."""
+    return _in_any(copies, lambda each: Q(line__intersects=each))
 
 
-def _passing_near(shape: Any) -> Q:
+def _passing_near(copies: Sequence[Any]) -> Q:
     # The first condition is for the index.
-    return _in_any_copy(
-        shape,
+    return _in_any(
+        copies,
         lambda each: Q(("line__dwithin", (each, 360 * TOLERANCE)), ("line__dwithin", (each, _straying()))),
     )
 
 
-def passing_through(tracks: QuerySet[Track], area: Any) -> Q:
-    """Of these tracks, those whose full samples touch a `box_of`."""
-    size = min(np.diff(np.reshape(area.bounds, (2, 2)), axis=0)[0])
+def passing_through(tracks: QuerySet[Track], copies: Sequence[Any]) -> Q:
+    """Of these tracks, those whose full samples touch any of some `copies_of` a `box_of`."""
+    size = min(np.diff(np.reshape(copies[0].bounds, (2, 2)), axis=0)[0])
 
     def as_deep(depth: float) -> Q:
-        return drawn_across(area.buffer(-depth, join_style="mitre")) & Q(LessThanOrEqual(_straying(), depth))
+        return drawn_across([each.buffer(-depth, join_style="mitre") for each in copies]) & Q(
+            LessThanOrEqual(_straying(), depth)
+        )
 
     surely = Q(*(as_deep(size * share) for share in DEPTHS), _connector=Q.OR) if size > 1e-7 else Q(pk=None)
-    keys, found = list(tracks.filter(_passing_near(area), ~surely).values_list("pk", flat=True)), []
+    keys, found = list(tracks.filter(_passing_near(copies), ~surely).values_list("pk", flat=True)), []
     for start in range(0, len(keys), BLOCK_TRACKS):
         lines = full_lines(Track.objects.in_order(block := keys[start : start + BLOCK_TRACKS]))
-        found += np.compress(shapely.intersects(lines[:, None], copies_of(area)).any(axis=1), block).tolist()
+        found += np.compress(shapely.intersects(lines[:, None], copies).any(axis=1), block).tolist()
     return surely | Q(pk__in=found)

@@ -1,6 +1,7 @@
 from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import models
 from django.db.models.functions import Least, Now
@@ -23,11 +24,18 @@ DOUBTFUL = 0.3
 NO_CONSTRAINT: dict[str, Any] = {"db_constraint": False, "db_index": False}
 
 
+def _undecided(weak: models.Q) -> models.Q:
+    return models.Q(reviewed=False) & (models.Q(outlier=True) | models.Q(event_score__gt=0) | weak)
+
+
+# All that the queue's index can know, since a track's cluster is in another table.
+MAY_BE_IN_DOUBT = _undecided(models.Q(firmness__lt=DOUBTFUL))
+
+
 def in_doubt() -> models.Q:
     """Matches the review queue's memberships."""
     # Low firmness counts only in the cluster that the engine chose, not after a merge or split moved the track.
-    weak = models.Q(firmness__lt=DOUBTFUL, cluster=models.F("machine_cluster"))
-    return models.Q(reviewed=False) & (models.Q(outlier=True) | models.Q(event_score__gt=0) | weak)
+    return MAY_BE_IN_DOUBT & _undecided(models.Q(cohort__cluster=models.F("cohort__machine_cluster")))
 
 
 class Series(Owned):
@@ -40,7 +48,7 @@ class Series(Owned):
     method = models.CharField(max_length=10)
     track_filter = models.JSONField(default=dict)
     current_run = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
-    # Counts the edits. Clusters and memberships note the revision that last changed them.
+    # Counts the edits. Clusters, cohorts and memberships note the revision that last changed them.
     revision = models.PositiveIntegerField(default=0)
 
     class Meta:
@@ -301,14 +309,30 @@ class RunCluster(models.Model):
         return self.size - self.outliers
 
 
+class Cohort(models.Model):
+    """Tracks that a run put in `machine_cluster`, and that are in `cluster` after corrections.
+
+    A merge rewrites these few rows, and no memberships. Merges can leave several with the same two clusters.
+    """
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="cohorts")
+    machine_cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
+    revision = models.PositiveIntegerField(db_default=0)
+
+    def __str__(self) -> str:
+        return f"Tracks of {self.machine_cluster} in {self.cluster}"
+
+
 class Membership(models.Model):
-    """Where a run put a track (`machine_cluster`), and where it is after corrections (`cluster`)."""
+    """A track of a run."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="memberships", **NO_CONSTRAINT)
     track = models.ForeignKey(Track, models.CASCADE, related_name="memberships", **NO_CONSTRAINT)
-    # DO_NOTHING is safe: a cluster is deleted only with its series, which deletes the runs and memberships too.
-    machine_cluster = models.ForeignKey(Cluster, models.DO_NOTHING, related_name="+", **NO_CONSTRAINT)
-    cluster = models.ForeignKey(Cluster, models.DO_NOTHING, related_name="memberships", **NO_CONSTRAINT)
+    # DO_NOTHING is safe: a cohort is deleted only with its run, which deletes the memberships too.
+    cohort: "models.ForeignKey[Cohort, Cohort]" = models.ForeignKey(
+        Cohort, models.DO_NOTHING, related_name="+", **NO_CONSTRAINT
+    )
     firmness = models.FloatField()
     outlier_score = models.FloatField()
     # After corrections. The engine's own verdict is `outlier_score` above 1.
@@ -327,10 +351,22 @@ class Membership(models.Model):
             models.Index(fields=["run"], name="run_memberships"),
             models.Index(
                 fields=["run", "-event_score", "-outlier", "firmness", "track"],
-                condition=in_doubt(),
+                condition=MAY_BE_IN_DOUBT,
                 name="doubts",
             ),
         ]
 
     def __str__(self) -> str:
         return f"{self.track} in {self.cluster}"
+
+    @property
+    def cluster(self) -> Cluster:
+        return self.cohort.cluster
+
+    @property
+    def cluster_id(self) -> UUID:
+        return self.cohort.cluster_id
+
+    @property
+    def machine_cluster_id(self) -> UUID:
+        return self.cohort.machine_cluster_id

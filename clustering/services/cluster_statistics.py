@@ -17,25 +17,16 @@ from clustering.storage.bulk_rows import update_rows
 def refresh_cluster_statistics(
     run: Run, members: Snapshot, features: Features, numbers: Collection[int]
 ) -> None:
-    """Of the clusters with these numbers. Outliers count only where a cluster has nothing else."""
+    """Of the clusters with these numbers."""
     run_clusters = list(
         run.found.filter(cluster__number__in=numbers).annotate(number=F("cluster__number")).defer("figures")
     )
     groups = members.groups(numbers)
-    typical = {number: rows[~members.outliers[rows]] for number, rows in groups.items()}
-    described = {
-        number: typical[number] if len(typical[number]) else rows
-        for number, rows in groups.items()
-        if len(rows)
-    }
+    described = {number: members.typical(rows) for number, rows in groups.items() if len(rows)}
     measured = dict(zip(described, cohesion(features, members.size, [*described.values()]), strict=True))
     for found in run_clusters:
-        found.size = len(groups[found.number])
-        found.outliers, found.representative_id, found.tightness = (
-            found.size - len(typical[found.number]),
-            None,
-            0,
-        )
+        found.size, found.outliers = len(rows := groups[found.number]), int(members.outliers[rows].sum())
+        found.representative_id, found.tightness = None, 0
         if found.size:
             central, found.tightness = measured[found.number]
             is_still_in = np.any(

@@ -31,8 +31,9 @@ from clustering.units import METRIC
 # In the order of ResultRow.
 COLUMNS = (
     "track__object_id", "track__started_at", "track__ended_at", "track__position_count",
-    "cluster__number", "cluster__name", "firmness", "outlier_score", "outlier", "representative",
-    "machine_cluster__number", "cluster__colour", "reviewed", "cluster__approved", "cluster__notes", "track__length_m",
+    "cohort__cluster__number", "cohort__cluster__name", "firmness", "outlier_score", "outlier", "representative",
+    "cohort__machine_cluster__number", "cohort__cluster__colour", "reviewed", "cohort__cluster__approved",
+    "cohort__cluster__notes", "track__length_m",
 )  # fmt: skip
 CONTENTS = {
     "tracks": "All tracks",

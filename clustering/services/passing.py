@@ -31,16 +31,11 @@ def matching(dataset: Dataset, members: Snapshot, condition: Q) -> Array:
 
 def touching(members: Snapshot, among: Array, shape: Any, *, in_full: bool = False) -> Array:
     """Of those in a mask: as the map draws them or, for a box, `in_full`."""
-    is_sure, is_doubtful = sifted(members, shape)
-    doubtful = Track.objects.filter(is_any_of("id", np.sort(members.track_ids[among & is_doubtful])))
-    found = keys_of(doubtful.filter(passing_through(doubtful, shape) if in_full else drawn_across(shape)))
-    touches: Array = (among & is_sure) | members.has(found)
-    return touches
-
-
-def sifted(members: Snapshot, shape: Any) -> tuple[Array, Array]:
-    """The masks of those that surely touch a shape, and of the others that may."""
-    is_sure, may = np.zeros((2, members.size), bool)
-    for sure, doubtful in sift(members.skeletons, copies_of(shape)):
-        is_sure[sure], may[doubtful] = True, True
-    return is_sure, may & ~is_sure
+    touches, copies = np.zeros(members.size, bool), copies_of(shape)
+    for copy, (sure, rows) in zip(copies, sift(members.skeletons, copies), strict=True):
+        touches[sure] = True
+        if len(keys := np.sort(members.track_ids[rows[among[rows]]])):
+            doubtful = Track.objects.filter(is_any_of("id", keys))
+            condition = passing_through(doubtful, [copy]) if in_full else drawn_across([copy])
+            touches |= members.has(keys_of(doubtful.filter(condition)))
+    return np.logical_and(touches, among)

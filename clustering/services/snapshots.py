@@ -3,6 +3,7 @@
 Whatever writes memberships saves or deletes the snapshot in the same transaction.
 """
 
+from bisect import bisect_left
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
@@ -14,10 +15,11 @@ from django.db import transaction
 
 from clustering.engine.archive import Arrays, from_bytes, to_bytes
 from clustering.engine.assignment import Assignment
+from clustering.engine.statements.extents import entries_of
 from clustering.engine.statements.log import NEVER, NO_CLUSTER, Standing
 from clustering.models import Run, Series, StoredSnapshot, Track
 from clustering.services.stored_features import StoredRows
-from clustering.storage.bulk_rows import binary_rows, columns_of, in_parts, is_any_of
+from clustering.storage.bulk_rows import binary_rows, columns_of, in_parts, is_any_of, write_bytes
 from clustering.storage.files import mapped_arrays, save_arrays
 from clustering.tracks.arrays import Array, picked, rows_of
 from clustering.tracks.skeletons import SKELETON, skeletons_of
@@ -73,6 +75,10 @@ class Snapshot(NamedTuple):
         return Standing(self.clusters, self.outliers, self.reviewed)
 
     @property
+    def uncorrected(self) -> Standing:
+        return _uncorrected(self._asdict())
+
+    @property
     def starts(self) -> Array:
         return self.extents["start"]
 
@@ -96,7 +102,17 @@ class Snapshot(NamedTuple):
         return self.take(np.argsort(self.extents["key"], kind="stable"))
 
     def without_anchors(self) -> Self:
-        return self.take(slice(np.count_nonzero(self.track_ids)))
+        return self.take(slice(bisect_left(self.track_ids, True, key=lambda key: not key)))
+
+    def entries(self, rows: Array, clusters: Array | int | None = None, is_subject: bool = False) -> Array:
+        """Some tracks as the log has them: in these `clusters`, or else in their own."""
+        return entries_of(
+            picked(self.extents, rows), self.clusters[rows] if clusters is None else clusters, is_subject
+        )
+
+    def typical(self, rows: Array) -> Array:
+        """Of one cluster's rows, those that speak for it. Its outliers do only if it has nothing else."""
+        return rows if (is_odd := self.outliers[rows]).all() else rows[~is_odd]
 
     def has(self, track_ids: Array) -> Array:
         """The mask of the rows with these keys."""
@@ -105,7 +121,9 @@ class Snapshot(NamedTuple):
     def groups(self, numbers: Collection[int]) -> dict[int, Array]:
         """The rows of each of some clusters, outliers included."""
         rows = np.flatnonzero(np.isin(self.clusters, [*numbers]))
-        found = {int(self.clusters[rows[each[0]]]): rows[each] for each in groups_of(self.clusters[rows])}
+        # NumPy sorts the narrowest integers by radix, several times faster.
+        own = self.clusters[rows].astype(np.min_scalar_type(max(numbers, default=0)))
+        found = {int(own[each[0]]): rows[each] for each in groups_of(own)}
         return {number: found.get(number, rows[:0]) for number in numbers}
 
 
@@ -171,7 +189,8 @@ def save_snapshot(run: Run, snapshot: Snapshot, checkpoint: dict[str, Any] | Non
 
 def save_standing(run: Run, snapshot: Snapshot, checkpoint: dict[str, Any]) -> None:
     """For a snapshot that differs from the stored one only in what corrections change."""
-    StoredSnapshot.objects.filter(run=run).update(corrected=_corrected(snapshot), checkpoint=checkpoint)
+    StoredSnapshot.objects.filter(run=run).update(checkpoint=checkpoint)
+    write_bytes(StoredSnapshot, run.pk, "corrected", _corrected(snapshot))
 
 
 def _uncorrected(columns: Arrays) -> Standing:
@@ -179,7 +198,7 @@ def _uncorrected(columns: Arrays) -> Standing:
 
 
 def _corrected(snapshot: Snapshot) -> bytes:
-    rows = np.flatnonzero(snapshot.standing.differs(_uncorrected(snapshot._asdict())))
+    rows = np.flatnonzero(snapshot.standing.differs(snapshot.uncorrected))
     values = {name: column[rows] for name, column in snapshot.standing._asdict().items()}
     return to_bytes(values | {"rows": rows.astype(np.int32)})
 
@@ -199,8 +218,8 @@ def _read(run: Run) -> tuple[Snapshot, dict[str, Any] | None] | None:
 def _from_memberships(run: Run) -> Snapshot:
     fields = {
         "track_ids": ("track", "int8"),
-        "machine": ("machine_cluster__number", "int4"),
-        "clusters": ("cluster__number", "int4"),
+        "machine": ("cohort__machine_cluster__number", "int4"),
+        "clusters": ("cohort__cluster__number", "int4"),
         "firmness": ("firmness", "float8"),
         "outlier_scores": ("outlier_score", "float8"),
         "outliers": ("outlier", "bool"),

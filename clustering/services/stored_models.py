@@ -7,6 +7,7 @@ from django.db.models import Q
 from clustering.engine.archive import STRUCTURE, Arrays, unflatten
 from clustering.engine.forgetting import UntrainedModel, with_landmarks_among
 from clustering.engine.model import Model, stored_model
+from clustering.engine.recipes import Recipe
 from clustering.engine.routes.forgetting import redrawn
 from clustering.engine.routes.paths import Paths
 from clustering.engine.routes.route_map import RouteMap
@@ -25,7 +26,6 @@ MOST_UNPLACED = 5000
 
 def model_of(run: Run) -> Model:
     """One that has lost its encoder to a removal is trained again, once."""
-    run.refresh_from_db(fields=["model_file", "features_file"])
     if isinstance(stored := _stored(run), Model):
         return stored
     own = _members(run)
@@ -38,6 +38,10 @@ def model_of(run: Run) -> Model:
         if Run.objects.filter(pk=run.pk, model_file=run.model_file.name).select_for_update(no_key=True):
             _save(run, model)
     return model
+
+
+def recipe_of(run: Run) -> Recipe:
+    return stored.encoder.recipe if isinstance(stored := _stored(run), Model) else stored.recipe
 
 
 def forget_upload(upload: Upload) -> None:
@@ -59,6 +63,7 @@ def forget_upload(upload: Upload) -> None:
 
 
 def _stored(run: Run) -> Model | UntrainedModel:
+    run.refresh_from_db(fields=["model_file", "features_file"])
     arrays = load_arrays(run.model_file)
     if STRUCTURE in arrays and "encoder" not in unflatten(arrays):
         return UntrainedModel.from_arrays(arrays)

@@ -74,6 +74,13 @@ def binary_query(statement: str, parameters: Any) -> list[tuple[Any, ...]]:
         return cursor.execute(connection.ops.compose_sql(statement, parameters), binary=True).fetchall()  # type: ignore[attr-defined]
 
 
+def write_bytes(model: type[models.Model], key: Any, column: str, data: bytes) -> None:
+    """To one row. Django would send them as text, in several copies of twice their size."""
+    statement = f"UPDATE {model._meta.db_table} SET {column} = %b WHERE {model._meta.pk.column} = %s"
+    with connection.wrap_database_errors, Cursor(connection.connection) as cursor:
+        cursor.execute(statement, [data, key])
+
+
 def array_literal(values: Array) -> str:
     """Of whole numbers or booleans."""
     return f"{{{str(values.astype(int).tolist())[1:-1]}}}"

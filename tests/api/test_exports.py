@@ -90,7 +90,7 @@ def test_the_exported_settings_repeat_the_run(api, clustered):
     exported = api.get(f"/api/v1/runs/{first.pk}/export?format=settings").json()
     assert [upload["name"] for upload in exported["uploads"]] == ["tracks.csv"]
     results = [
-        set(run.memberships.values_list("track", "cluster", "firmness"))
+        set(run.memberships.values_list("track", "cohort__cluster", "firmness"))
         for run in (first, run_with(exported["run"]))
     ]
     assert (results[0], len(results[0])) == (results[1], 24)

@@ -54,8 +54,8 @@ def test_regrouping_trains_nothing_and_keeps_the_clusters_that_did_not_change(ap
     started = api.post(f"/api/v1/runs/{clustered.run.pk}/regroup", {"k": 4}, JSON).json()
     job = work(Job.objects.get(pk=started["job_id"]))
     assert [stage.name for stage in job.stages.all()] == ["kmeans", "store"]
-    before = dict(clustered.run.memberships.values_list("track", "cluster__number"))
-    after = dict(job.run.memberships.values_list("track", "cluster__number"))
+    before = dict(clustered.run.memberships.values_list("track", "cohort__cluster__number"))
+    after = dict(job.run.memberships.values_list("track", "cohort__cluster__number"))
     assert set(after.values()) == {1, 2, 3, 4}
     assert all(after[track] in (number, 4) for track, number in before.items())
 

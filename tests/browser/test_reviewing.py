@@ -256,8 +256,8 @@ def test_the_gallery_the_queue_by_keyboard_the_runs_and_deleting(open_page, cast
     cells = page.locator(".matrix td[style]").all_inner_texts()
     members = run.memberships.filter(outlier=False)
     shared = first.memberships.filter(outlier=False, track__in=members.values("track"))
-    now = dict(members.values_list("track", "cluster"))
-    pairs = [(cluster, now[track]) for track, cluster in shared.values_list("track", "cluster")]
+    now = dict(members.values_list("track", "cohort__cluster"))
+    pairs = [(cluster, now[track]) for track, cluster in shared.values_list("track", "cohort__cluster")]
     changed = {cluster for pair in pairs if pair[0] != pair[1] for cluster in pair}
     assert sum(int(text.split()[0]) for text in flows) == sum(cluster in changed for cluster, _ in pairs) > 0
     assert sum(int(text or 0) for text in cells) == members.count()

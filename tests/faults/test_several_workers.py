@@ -27,7 +27,9 @@ LOCK_HOLDER = """SELECT application_name FROM pg_stat_activity JOIN pg_locks USI
 def result(job):
     run = Run.objects.get(jobs=done(job))
     labels = dict(run.found.values_list("cluster", "label"))
-    members = run.memberships.order_by("track").values_list("track", "cluster", "firmness", "outlier_score")
+    members = run.memberships.order_by("track").values_list(
+        "track", "cohort__cluster", "firmness", "outlier_score"
+    )
     stored = load_arrays(run.features_file)["features"].tobytes()
     return stored, [(track, labels[cluster], *figures) for track, cluster, *figures in members]
 

@@ -35,7 +35,9 @@ def assert_as_if_alone(job):
     alone = pipeline.cluster(loaded(job.dataset.tracks.all()), Settings(k=3))
     job.run.refresh_from_db()
     np.testing.assert_array_equal(load_arrays(job.run.features_file)["features"], alone.features)
-    assert same_groups(job.run.memberships.order_by("track").values_list("cluster"), np.arange(36) // 12)
+    assert same_groups(
+        job.run.memberships.order_by("track").values_list("cohort__cluster"), np.arange(36) // 12
+    )
     assert not SharedWork.objects.filter(job=job).exists()
 
 

@@ -84,7 +84,7 @@ def test_a_retry_resumes_from_the_saved_stages_and_gives_the_same_clusters(cast,
         patch.setattr(rendering.Renderer, "transform", fail_with(AssertionError("rendered again")))
         resumed = work(job).run
     uninterrupted = cluster_now(cast, k=3)
-    columns = ("track", "cluster", "firmness")
+    columns = ("track", "cohort__cluster", "firmness")
     assert set(resumed.memberships.values_list(*columns)) == set(
         uninterrupted.memberships.values_list(*columns)
     )

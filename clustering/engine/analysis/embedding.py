@@ -15,6 +15,8 @@ FEWEST_FOR_TSNE = 10
 @one_thread_per_operation()
 def lay_out(features: Array, order: Array) -> Array:
     """(n, 2): t-SNE of the first tracks in `order`, and every other track among its nearest three of those."""
+    if not len(features):
+        return np.empty((0, 2), np.float32)
     centred = features - features.mean(axis=0)
     landmarks = centred[order[:LANDMARKS]]
     if len(np.unique(landmarks.round(4), axis=0)) < FEWEST_FOR_TSNE:

@@ -117,10 +117,13 @@ def _only_equal(wanted: Array, values: Array) -> Array:
     """The index of the one value that equals each wanted one, or -1 if there are none or several."""
     if not len(wanted) or not len(near := _perhaps_among(values, wanted)):
         return np.full(len(wanted), -1)
-    order, asked = near[np.argsort(values[near])], np.argsort(wanted)
-    ordered, found = values[order], np.empty(len(wanted), int)
-    low, high = (ordered.searchsorted(wanted[asked], side) for side in ("left", "right"))
-    found[asked] = np.where(high - low == 1, order.take(low, mode="clip"), -1)
+    # A stable sort is quick on keys, which come in a few ordered stretches.
+    values, wanted = values[near], np.ascontiguousarray(wanted)
+    order, asked = np.argsort(values, kind="stable"), np.argsort(wanted, kind="stable")
+    values, wanted, found = values[order], wanted[asked], np.empty(len(wanted), int)
+    places = np.minimum(values.searchsorted(wanted), len(values) - 1)
+    is_only = (values[places] == wanted) & np.r_[values[1:] != values[:-1], True][places]
+    found[asked] = np.where(is_only, near[order[places]], -1)
     return found
 
 

@@ -14,6 +14,7 @@ from clustering.engine.statements.log import (
     locate,
 )
 from clustering.tracks.arrays import Array
+from clustering.tracks.spans import changes
 from clustering.units import counted
 
 GONE = "Its tracks are not in this run."
@@ -56,33 +57,33 @@ class Replay:
         """Joins the clusters that are made of the stated groups, with whatever tracks they have gained."""
         if not len(statement.entries):
             return GONE
-        is_stated, is_member = ~self.outliers[found.rows], ~self.outliers
-        numbers = np.union1d(statement.entries["cluster"], statement.cluster)
+        is_stated = ~self.outliers[found.rows]
+        numbers = np.union1d(np.flatnonzero(np.bincount(statement.entries["cluster"])), statement.cluster)
         count = max(self.clusters.max(initial=0), numbers.max()) + 1
         shared = np.bincount(self.clusters[found.rows[is_stated]], minlength=count)
         is_concerned = shared > 0
         is_concerned[numbers] = True
-        rows = np.flatnonzero(is_concerned[self.clusters])
+        rows = np.flatnonzero(is_concerned.take(self.clusters))
         clusters, is_known = self.clusters[rows], self.first_seen[rows] <= statement.horizon
-        is_other = is_member.copy()
-        is_other[found.rows] = False
-        is_foreign = is_known & is_other[rows] & (self.first_clusters[rows] != NO_CLUSTER)
+        is_member, is_found = ~self.outliers[rows], np.zeros(len(self.clusters), bool)
+        is_found[found.rows] = True
+        is_foreign = is_known & is_member & ~is_found[rows] & (self.first_clusters[rows] != NO_CLUSTER)
         # Anchors were not in view, so they speak only for a cluster that has nothing else from that time.
         anchors = slice(own := rows.searchsorted(self.rows.own), None)
         is_foreign[anchors] &= ~np.isin(self.first_clusters[rows[anchors]], numbers)
         is_foreign[anchors] &= np.bincount(clusters[:own], is_known[:own], count)[clusters[anchors]] == 0
-        foreign, sizes = (np.bincount(clusters, some, count) for some in (is_foreign, is_member[rows]))
+        foreign, sizes = (np.bincount(clusters, some, count) for some in (is_foreign, is_member))
         is_whole = (shared > 0) & (shared >= np.minimum(FEWEST_MERGED, sizes / 2))
         is_whole[numbers] = True
         is_whole &= is_concerned & (foreign <= MOST_FOREIGN * (shared + foreign))
 
         into, is_target = statement.cluster, found.clusters == statement.cluster
-        if not sizes[into] and len(theirs := np.unique(found.rows[is_stated & is_target])):
+        if not sizes[into] and len(theirs := _distinct(found.rows[is_stated & is_target])):
             # The target may itself be part of a wider cluster here.
             host = _commonest(self.clusters[theirs])
             into = into if is_whole[host] else host
         self.clusters[rows[is_whole[clusters]]] = into
-        sources = np.unique(found.rows[is_stated & ~is_target])
+        sources = _distinct(found.rows[is_stated & ~is_target])
         return MIXED if 2 * (self.clusters[sources] == into).sum() < len(sources) else ""
 
     def split(self, statement: Statement, found: Found) -> str:
@@ -150,6 +151,11 @@ def can_follow(log: Log) -> bool:
     # A cluster that someone made attracts other tracks only after the last move into it.
     is_refilled = any((each.kind, each.cluster) == ("move", last.cluster) for each in earlier)
     return not (last.kind == "move" and last.cluster in log.made_by_hand and is_refilled)
+
+
+def _distinct(rows: Array) -> Array:
+    """`np.unique` hashes, which takes several times as long."""
+    return (rows := np.sort(rows))[changes(rows)]
 
 
 def _commonest(numbers: Array) -> int:

@@ -1,6 +1,7 @@
 """What an analyst asks of a cluster: how long, how wide, how busy, and how long it takes."""
 
 from collections.abc import Hashable, Sequence
+from statistics import median
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -35,7 +36,7 @@ class Figures(NamedTuple):
 
     @property
     def width_m(self) -> float | None:
-        return float(np.median(self.corridor.widths)) if self.corridor else None
+        return median(self.corridor.widths.tolist()) if self.corridor else None
 
     def columns(self) -> dict[str, Any]:
         """As a summary has them."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from clustering.engine.linear_algebra import Features
 from clustering.engine.statements.extents import encode_entries
-from clustering.engine.statements.log import FirstSightings, Log, Rows, Standing
+from clustering.engine.statements.log import FirstSightings, Log, Rows
 from clustering.engine.statements.replay import Replay, can_follow
 from clustering.engine.statements.showing import Showing, show
 from clustering.models import Run, RunCluster, StoredSighting
@@ -23,7 +23,6 @@ from clustering.storage.bulk_rows import copy_rows
 
 def bring_up_to_date(run_id: UUID) -> None:
     """Applies the log to a finished run of a locked series."""
-    # It is read afresh, since removing an upload may have replaced its features file.
     run = Run.objects.get(pk=run_id)
     heads = log_heads(run)
     _replay(run, heads, *_recognised(run, heads))
@@ -82,7 +81,7 @@ def _replay(run: Run, heads: Sequence[LogHead], before: Snapshot, checkpoint: Ch
     log = read_statements(run, edits, start) if is_same else None
     if log is None or (len(edits) > start and not can_follow(log)):
         log, start, checkpoint = read_statements(run, edits), 0, checkpoint._replace(merged_away=[])
-        standing = Standing.uncorrected(before.machine, before.outlier_scores > 1)
+        standing = before.uncorrected
     rows = _rows(before, StoredRows(run))
     replay = Replay(rows, FirstSightings(before.first_seen, before.first_clusters), standing)
     problems |= {

@@ -1,65 +1,133 @@
-"""Writes the membership rows in which two snapshots of a run differ."""
+"""Writes the cohorts and the memberships in which two snapshots of a run differ."""
 
-from collections.abc import Mapping
 from uuid import UUID
 
 import numpy as np
 from django.db import connection
 
 from clustering.engine.statements.log import NO_CLUSTER
-from clustering.models import Cluster, Membership, Run, RunCluster
+from clustering.models import Cohort, Membership, Run, RunCluster
 from clustering.services.snapshots import Snapshot
-from clustering.storage.bulk_rows import analyse, array_literal, binary_rows, copy_columns, in_parts
+from clustering.storage.bulk_rows import (
+    analyse,
+    array_literal,
+    binary_rows,
+    copy_columns,
+    copy_rows,
+    in_parts,
+    update_rows,
+)
+from clustering.tracks.arrays import Array
+from clustering.tracks.spans import groups_of
 
 _UPDATE = f"""
 UPDATE {Membership._meta.db_table}
-SET machine_cluster_id = found.id, cluster_id = given.id, outlier = new.outlier, reviewed = new.reviewed, revision = %s
-FROM unnest(%s::int8[], %s::int4[], %s::int4[], %s::bool[], %s::bool[])
-    AS new(track, machine, number, outlier, reviewed)
-JOIN {Cluster._meta.db_table} found ON found.series_id = %s AND found.number = new.machine
-JOIN {Cluster._meta.db_table} given ON given.series_id = %s AND given.number = new.number
+SET cohort_id = new.cohort, outlier = new.outlier, reviewed = new.reviewed, revision = %s
+FROM unnest(%s::int8[], %s::int8[], %s::bool[], %s::bool[]) AS new(track, cohort, outlier, reviewed)
 WHERE run_id = %s AND track_id = new.track
 """
 
 
 def write_memberships(run: Run, before: Snapshot, after: Snapshot) -> list[int]:
     """Both have the same tracks. Gives the numbers of the clusters that gained or lost one."""
-    rows = np.flatnonzero(after.standing.differs(before.standing) | (after.machine != before.machine))
-    was, now = before.clusters[rows], after if len(rows) == after.size else after.take(rows)
-    touched = [each for each in np.unique(np.r_[was, now.clusters]).tolist() if each != NO_CLUSTER]
-    named = run.series.clusters.filter(number__in={*touched, *np.unique(now.machine).tolist()})
-    keys = dict(binary_rows(named.values_list("number", "pk")))
-    _update(run, now.take(was != NO_CLUSTER))
-    _add(run, keys, now.without(was != NO_CLUSTER))
-    if 2 * np.count_nonzero(was == NO_CLUSTER) > after.size:
+    is_moved = (after.clusters != before.clusters) | (after.machine != before.machine)
+    is_judged = (after.outliers != before.outliers) | (after.reviewed != before.reviewed)
+    changed, is_new = np.flatnonzero(is_moved | is_judged), before.clusters == NO_CLUSTER
+    touched = sorted(
+        {*_distinct(before.clusters[changed]), *_distinct(after.clusters[changed])} - {NO_CLUSTER}
+    )
+    cohorts = _Cohorts(run, {*touched, *_distinct(after.machine[changed])})
+    is_moved[cohorts.move_whole(before, after, is_moved & ~is_new)] = False
+    _update(run, cohorts, after.take(np.flatnonzero((is_moved | is_judged) & ~is_new)))
+    _add(run, cohorts, after.without(~is_new))
+    if 2 * np.count_nonzero(is_new) > after.size:
         analyse(Membership, after.size)
+        analyse(Cohort, len(touched))
     # A cluster that someone made has no label to have brought it into the run.
-    wanted = {keys[number] for number in touched}
+    wanted = {cohorts.cluster_keys[number] for number in touched}
     lacking = wanted - set(run.found.filter(cluster__in=wanted).values_list("cluster", flat=True))
     RunCluster.objects.bulk_create(RunCluster(run=run, cluster_id=key) for key in lacking)
     return touched
 
 
-def _update(run: Run, changed: Snapshot) -> None:
+class _Cohorts:
+    """A run's cohorts of some clusters, each known by its `_pairs`."""
+
+    def __init__(self, run: Run, numbers: set[int]) -> None:
+        self.run, named = run, run.series.clusters.filter(number__in=numbers)
+        self.cluster_keys = dict(binary_rows(named.values_list("number", "pk")))
+        self.stored = run.cohorts.filter(cluster__in=named).order_by("pk")
+
+    def move_whole(self, before: Snapshot, after: Snapshot, is_moved: Array) -> Array:
+        """Rewrites each cohort whose tracks all go the same way, and gives the rows of those tracks."""
+        if not len(rows := np.flatnonzero(is_moved)):
+            return rows
+        old, new = _pairs(before, rows), _pairs(after, rows)
+        is_staying = np.isin(before.clusters, _distinct(before.clusters[rows])) & ~is_moved
+        staying = np.sort(_pairs(before, is_staying))
+        is_left = staying.searchsorted(old, "right") == staying.searchsorted(old)
+        whole = [own for own in groups_of(old) if is_left[own[0]] and np.ptp(new[own]) == 0]
+        ways = {int(old[own[0]]): int(new[own[0]]) for own in whole}
+        moved = [
+            Cohort(pk=key, revision=self.run.series.revision, **self._columns(ways[pair]))
+            for key, pair in self._stored_pairs().items()
+            if pair in ways
+        ]
+        update_rows(moved, ["machine_cluster", "cluster", "revision"])
+        return np.concatenate([rows[:0], *(rows[own] for own in whole)])
+
+    def keys_for(self, members: Snapshot) -> Array:
+        """Each track's cohort, which is made if there is none yet."""
+        pairs, which = np.unique(_pairs(members, slice(None)), return_inverse=True)
+        if lacking := {*pairs.tolist()} - {*(stored := self._stored_pairs()).values()}:
+            columns = dict.fromkeys(["run_id", "machine_cluster_id", "cluster_id"], "uuid")
+            copy_rows(
+                Cohort, columns, ((self.run.pk, *self._columns(pair).values()) for pair in sorted(lacking))
+            )
+            stored = self._stored_pairs()
+        keys = {pair: key for key, pair in stored.items()}
+        return np.array([keys[pair] for pair in pairs.tolist()], int)[which]
+
+    def _stored_pairs(self) -> dict[int, int]:
+        rows = binary_rows(self.stored.values_list("pk", "machine_cluster__number", "cluster__number"))
+        return {key: machine << 32 | number for key, machine, number in rows}
+
+    def _columns(self, pair: int) -> dict[str, UUID]:
+        machine, number = divmod(pair, 2**32)
+        return {"machine_cluster_id": self.cluster_keys[machine], "cluster_id": self.cluster_keys[number]}
+
+
+def _pairs(members: Snapshot, rows: Array | slice) -> Array:
+    """The numbers of the machine's cluster and the current one, as one number."""
+    pairs: Array = members.machine[rows].astype(np.int64) << 32 | members.clusters[rows]
+    return pairs
+
+
+def _distinct(numbers: Array) -> list[int]:
+    found: list[int] = np.flatnonzero(np.bincount(numbers)).tolist()
+    return found
+
+
+def _update(run: Run, cohorts: _Cohorts, changed: Snapshot) -> None:
+    if not changed.size:
+        return
     order = np.argsort(changed.track_ids)
-    for some in (changed.take(order[part]) for part in in_parts(changed.size)):
-        columns = [array_literal(each) for each in (some.track_ids, some.machine, *some.standing)]
+    columns = changed.track_ids, cohorts.keys_for(changed), changed.outliers, changed.reviewed
+    for part in in_parts(changed.size):
         with connection.cursor() as cursor:
-            cursor.execute(_UPDATE, [run.series.revision, *columns, run.series_id, run.series_id, run.pk])
+            values = [array_literal(each[order[part]]) for each in columns]
+            cursor.execute(_UPDATE, [run.series.revision, *values, run.pk])
 
 
-def _add(run: Run, keys: Mapping[int, UUID], added: Snapshot) -> None:
+def _add(run: Run, cohorts: _Cohorts, added: Snapshot) -> None:
     if not added.size:
         return
-    by_number = np.zeros(max(keys) + 1, "V16")
-    by_number[[*keys]] = [key.bytes for key in keys.values()]
-    # With each cluster's rows together, a merge rewrites few pages.
-    order = np.lexsort([added.track_ids, added.clusters])
+    # In this order the index on tracks fills fastest.
+    order = np.argsort(added.track_ids)
     columns = {
         "run_id": ("uuid", np.void(run.pk.bytes)),
         "track_id": ("int8", added.track_ids[order]),
-        "machine_cluster_id": ("uuid", by_number[added.machine[order]]),
-        "cluster_id": ("uuid", by_number[added.clusters[order]]),
+        "cohort_id": ("int8", cohorts.keys_for(added)[order]),
         "outlier": ("bool", added.outliers[order]),
         "reviewed": ("bool", added.reviewed[order]),
         "firmness": ("float8", added.firmness[order]),

@@ -8,7 +8,7 @@ from clustering.errors import InputError
 from clustering.models import Run
 from clustering.services.snapshots import snapshot_of
 from clustering.services.stored_features import StoredRows
-from clustering.services.stored_models import model_of
+from clustering.services.stored_models import recipe_of
 
 
 def find_parts(run: Run, cluster: UUID, parts: int, progress: Progress) -> list[list[int]]:
@@ -19,4 +19,4 @@ def find_parts(run: Run, cluster: UUID, parts: int, progress: Progress) -> list[
     tracks, stored = members.track_ids[rows], StoredRows(run)
     # Without the series' lock, the snapshot may be of another features file.
     features = stored.column("features")[stored.rows_of(tracks)]
-    return [tracks[part].tolist() for part in split(features, parts, model_of(run).encoder.recipe, progress)]
+    return [tracks[part].tolist() for part in split(features, parts, recipe_of(run), progress)]

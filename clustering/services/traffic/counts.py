@@ -13,12 +13,13 @@ from clustering.engine.traffic.periods import Comparison, Period, compare_period
 from clustering.models import Run, Track
 from clustering.models.filters import TrackFilter
 from clustering.models.line_queries import copies_of
-from clustering.services.passing import passing, sifted
+from clustering.services.passing import passing
 from clustering.services.snapshots import snapshot_of
 from clustering.storage.bulk_rows import binary_rows, columns_of, is_any_of
 from clustering.storage.extents import seconds_of
 from clustering.tracks.arrays import Array, as_datetime
 from clustering.tracks.lines import full_lines, tolerances
+from clustering.tracks.skeletons import sift
 
 
 class Crossings(NamedTuple):
@@ -30,7 +31,8 @@ class Crossings(NamedTuple):
 def count_crossings(run: Run, gate: Gate, shown: TrackFilter) -> Crossings:
     """Of the tracks that pass the filter `shown`."""
     line, members = shapely.LineString([gate[:2], gate[2:]]), snapshot_of(run)
-    near = np.flatnonzero(sifted(members, line)[1] & passing(run.series.dataset, members, shown))
+    near = np.unique(np.concatenate([rows for _, rows in sift(members.skeletons, copies_of(line))]))
+    near = near[passing(run.series.dataset, members, shown)[near]]
     near = near[np.argsort(members.track_ids[near])]
     keys, numbers = members.track_ids[near], members.counted[near]
     if not (

@@ -48,11 +48,10 @@ def lines_of(keys: Collection[int]) -> dict[int, Array]:
 
 def figures_of(run: Run, clusters: Sequence[RunCluster]) -> list[Figures]:
     """For some of the run's shown clusters."""
+    keys = np.array([each.pk for each in clusters], int)
     stored = {
         key: figures or {}
-        for key, figures in run.found.filter(pk__in=[each.pk for each in clusters]).values_list(
-            "pk", "figures"
-        )
+        for key, figures in binary_rows(run.found.values_list("pk", "figures").filter(is_any_of("id", keys)))
     }
     if stale := [each for each in clusters if stored[each.pk].get("as_of") != [each.revision, each.size]]:
         for each, figures in zip(

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_safe
 
 from clustering.errors import InputError
 from clustering.models import Cluster, Event, Place, Run, RunCluster, Track
-from clustering.models.line_queries import drawn_across, lasso_of
+from clustering.models.line_queries import copies_of, drawn_across, lasso_of
 from clustering.palette import OUTLIER_COLOUR
 from clustering.services.insights.asking import ask
 from clustering.services.totals import totals_of
@@ -53,7 +53,7 @@ def dataset_routes(request: SignedInRequest, dataset_id: UUID) -> JsonResponse:
     dataset, page_state = shown_dataset(request.user, dataset_id), PageState.parse(request.GET)
     tracks = page_state.filter.applied(dataset.tracks.current())
     if page_state.viewport:
-        tracks = tracks.filter(drawn_across(lasso_of(page_state.viewport)))
+        tracks = tracks.filter(drawn_across(copies_of(lasso_of(page_state.viewport))))
     # A fingerprint is a hash, so ordering by it gives a stable random sample.
     sample = Track.objects.filter(pk__in=tracks.order_by("fingerprint").values("pk")[: MOST_ROUTES + 1])
     rows = binary_rows(sample.order_by("fingerprint").values_list(AsWKB("line"), "pk", "object_id"))
@@ -105,7 +105,7 @@ def _sampled(rows: Rows, page_state: PageState, count: Callable[[], int]) -> tup
 
 def _lines(run: Run, keys: Array) -> Rows:
     """In the order of the keys."""
-    fields = (AsWKB("track__line"), "track", "track__object_id", "cluster", "outlier")
+    fields = (AsWKB("track__line"), "track", "track__object_id", "cohort__cluster", "outlier")
     rows = {
         row[1]: row
         for row in binary_rows(run.memberships.filter(is_any_of("track_id", keys)).values_list(*fields))
@@ -158,7 +158,7 @@ def highlight(request: SignedInRequest, run_id: UUID) -> JsonResponse:
             "routes": _lines(run, selected[:MOST_HIGHLIGHTED]),
             "representative": _lines(run, selection.keys(selection.listed & members.has(central))),
         }
-    fields = (AsWKB("stretch"), "track", "object_id", "member__cluster", "outlier")
+    fields = (AsWKB("stretch"), "track", "object_id", "member__cohort__cluster", "outlier")
     lines["event"] = binary_rows(events.described().values_list(*fields)[:MOST_HIGHLIGHTED])
     corridors = [
         {
@@ -209,7 +209,7 @@ def plot(request: SignedInRequest, run_id: UUID) -> JsonResponse:
         return JsonResponse({"state": "failed" if insight.failed else "waiting"})
     selection = Selection(run, page_state)
     members = selection.memberships(selection.keys(selection.filtered, MOST_POINTS)).order_by("track")
-    rows = binary_rows(members.values_list("track", "track__object_id", "cluster", "outlier"))
+    rows = binary_rows(members.values_list("track", "track__object_id", "cohort__cluster", "outlier"))
     places = layout["places"][rows_of([row[0] for row in rows], layout["track_ids"])].astype(float).round(3)
     styles = styles_of(run)
     points = [

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.functional import SimpleLazyObject
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
@@ -44,7 +45,7 @@ def panel(request: SignedInRequest, run_id: UUID) -> HttpResponse:
         "run": run,
         "page_state": page_state,
         "can_edit": run.series.dataset.project.is_editable_by(request.user),
-        "summaries": run.shown_clusters(),
+        "summaries": SimpleLazyObject(run.shown_clusters),
         "units": run.series.dataset.shown_units,
     }
     if page_state.track is not None or page_state.view == "queue":

@@ -72,14 +72,18 @@ def object_context(run: Run, page_state: PageState) -> dict[str, Any]:
         run.events.filter(track__in=[each.track_id for each in page]).matching(None, None).defer("stretch")
     ):
         events[event.track_id].append(event)
-    routes = members.filter(outlier=False).values_list("cluster__number", "cluster__name", "cluster__colour")
+    routes = members.filter(outlier=False).values_list(
+        "cohort__cluster__number", "cohort__cluster__name", "cohort__cluster__colour"
+    )
     latest = own.defer("line", "samples").order_by("ended_at").last()
     return {
         "latest": latest,
         "attributes": sorted(latest.attributes.items()) if latest else [],
         "page": page,
         "trips": [(each, events[each.track_id]) for each in page],
-        "routes": routes.annotate(trips=Count("pk")).order_by("-trips", "cluster__number")[:MOST_HITS],
+        "routes": routes.annotate(trips=Count("pk")).order_by("-trips", "cohort__cluster__number")[
+            :MOST_HITS
+        ],
         "event_count": run.events.filter(is_any_of("track_id", keys)).matching(None, None).count(),
         "elsewhere": own.exclude(memberships__run=run).exclude(segments__memberships__run=run).count(),
     }

@@ -20,7 +20,7 @@ from clustering.views.review.page_state import PageState
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 # A view that is full has enough among so many tracks, and the rest need not be looked at.
 FIRST_LOOK = 15_000
-SHORT_LIST = 50_000
+SHORT_LIST, TRIGRAM = 50_000, 3
 
 
 class Selection:
@@ -42,8 +42,10 @@ class Selection:
         """Those of them whose id or attributes have the text that was searched for."""
         if not self.state.q:
             return self.selected
-        # A letter or two are not in the index, so a short list is quicker to go through.
-        among = Q(is_any_of("id", keys)) if len(keys := self.keys(self.selected)) < SHORT_LIST else Q()
+        keys = np.sort(self.keys(self.selected))
+        # Going through a list is quicker than the index if it is short, or than the table if that has no trigram.
+        is_quicker = len(keys) < (SHORT_LIST if len(self.state.q) >= TRIGRAM else self.members.size / 3)
+        among = Q(is_any_of("id", keys)) if is_quicker else Q()
         return np.logical_and(self.selected, self._matching(mentioning(self.state.q) & among))
 
     @cached_property

@@ -11,7 +11,7 @@ from clustering.views.review.selection import Selection
 
 
 def with_tracks(members: QuerySet[Membership]) -> QuerySet[Membership]:
-    return members.select_related("track", "cluster").defer("track__line", "track__samples")
+    return members.select_related("track", "cohort__cluster").defer("track__line", "track__samples")
 
 
 def track_page(selection: Selection, sort: str, size: int) -> tuple[Page[int], list[Membership]]:

@@ -101,7 +101,7 @@ def test_without_times_a_move_stays_with_its_one_trip_when_the_file_is_read_agai
     for as_is in (True, False):
         work(import_again(cast.owner, upload, ReadOptions(), CleaningOptions(as_is=as_is)))
         run = cluster_now(cast)
-    assert run.memberships.get(cluster=made.cluster).track.fingerprint == one.track.fingerprint
+    assert run.memberships.get(cohort__cluster=made.cluster).track.fingerprint == one.track.fingerprint
 
 
 def test_a_merged_route_that_is_quiet_for_a_day_of_a_window_returns_merged_and_named(cast):
@@ -176,7 +176,7 @@ def test_a_cluster_made_by_hand_attracts_later_tracks_that_are_like_its_own(cast
     add_tracks(cast, traffic([1, 1, 1, 1], seed=1, prefix="late")[0])
     work(place_new_tracks(cast.owner, run))
     for each in (run, cluster_now(cast)):
-        pilots = each.memberships.filter(cluster=made, outlier=False).values_list(
+        pilots = each.memberships.filter(cohort__cluster=made, outlier=False).values_list(
             "track__object_id", flat=True
         )
         assert sorted(pilots) == ["late-3", "ship-24", "ship-25", "ship-26"]

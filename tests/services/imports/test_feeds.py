@@ -223,6 +223,8 @@ def test_a_days_import_reads_none_of_a_datasets_other_objects(cast, written):
         rows = recording("boat", [(0, 0), (3000, 30_000)], 60, start=NOON + day * DAY)
         work(queue_upload(cast, written(rows), "export.csv"))
 
+    # What earlier tests left in the tables and their indexes would be counted, and would sway the plans.
+    connection.cursor().execute(f"TRUNCATE {Track._meta.db_table}, {RawPositions._meta.db_table} CASCADE")
     import_day(0)
     track, part = cast.dataset.tracks.values().get(), RawPositions.objects.values().get(dataset=cast.dataset)
     others = [{"id": None, "object_key": f"{track['object_key']}{n}"} for n in range(1000)]
@@ -238,7 +240,6 @@ def test_a_days_import_reads_none_of_a_datasets_other_objects(cast, written):
     for model in (Track, RawPositions):
         analyse(model, len(others))
 
-    # The first passes over what earlier tests left in the indexes.
     import_day(1)
     before = rows_read_so_far()
     import_day(2)
@@ -311,7 +312,7 @@ def test_a_removal_leaves_no_encoder_that_saw_its_tracks_and_placing_trains_one_
     run = cluster_now(cast, by="shape", k=3)
     clusters = set(
         run.memberships.exclude(track__attributes__route="r2").values_list(
-            "track__attributes__route", "cluster"
+            "track__attributes__route", "cohort__cluster"
         )
     )
     late = add_tracks(cast, traffic([1], seed=2, prefix="late")[0]).upload
@@ -326,7 +327,9 @@ def test_a_removal_leaves_no_encoder_that_saw_its_tracks_and_placing_trains_one_
     add_tracks(cast, traffic([2, 2], seed=3, prefix="next")[0])
     work(place_new_tracks(cast.owner, run))
     placed = run.memberships.filter(track__object_id__startswith="next", outlier=False)
-    assert sorted(placed.values_list("track__attributes__route", "cluster")) == sorted([*clusters] * 2)
+    assert sorted(placed.values_list("track__attributes__route", "cohort__cluster")) == sorted(
+        [*clusters] * 2
+    )
     assert len(model_of(run).encoder.frame.references) == 16
 
 

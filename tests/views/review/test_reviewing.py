@@ -78,7 +78,7 @@ def test_a_run_that_lost_its_representatives_or_all_its_tracks_can_still_be_revi
     client.force_login(clustered.owner)
     every_page(client, run)
     lost = [*run.found.values_list("representative", flat=True)]
-    lost += run.memberships.filter(cluster__number=3).values_list("track", flat=True)
+    lost += run.memberships.filter(cohort__cluster__number=3).values_list("track", flat=True)
     delete_tracks(clustered.dataset.pk, Track.objects.filter(pk__in=lost))
     assert [summary.size for summary in run.cluster_summaries()] == [11, 11]
     assert client.get(f"/runs/{run.pk}/export?of=representatives").text.count("\n") == 3
