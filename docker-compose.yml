@@ -48,7 +48,7 @@ services:
             && apt-get install --yes --no-install-recommends postgresql-18-postgis-3 postgresql-18-postgis-3-scripts \
             && rm -rf /var/lib/apt/lists/*
     restart: unless-stopped
-    command: [postgres, --shared_buffers=1GB, --work_mem=32MB, --max_wal_size=2GB, --jit=off, --parallel_setup_cost=5000]
+    command: [postgres, --shared_buffers=512MB, --work_mem=32MB, --max_wal_size=2GB, --jit=off, --parallel_setup_cost=5000]
     # Parallel queries need more than Docker's 64 MB.
     shm_size: 1gb
     stop_grace_period: 60s

@@ -61,6 +61,12 @@ def quantiles(
     return np.where(after > before, ordered[picks], 0).astype(float)
 
 
+def distinct(numbers: Array) -> Array:
+    """In order. `np.unique` hashes whole numbers, which takes several times as long."""
+    found: Array = (ordered := np.sort(numbers))[changes(ordered)]
+    return found
+
+
 def groups_of(keys: Array) -> list[Array]:
     """The indices of each distinct key, in their order, from the lowest key up."""
     order = np.argsort(keys, kind="stable")

@@ -104,7 +104,7 @@ def _postgres(home: Home, binaries: Path, sockets: Path) -> Program:
         draft.rename(data)
     # Every earlier process is gone, but PostgreSQL would refuse to start if its old PID had been reused.
     (data / "postmaster.pid").unlink(missing_ok=True)
-    tuning = ["listen_addresses=", "shared_buffers=1GB", "work_mem=32MB", "max_wal_size=2GB", "jit=off"]
+    tuning = ["listen_addresses=", "shared_buffers=512MB", "work_mem=32MB", "max_wal_size=2GB", "jit=off"]
     # More parallel workers than spare cores would only take time from other people's requests.
     tuning += [f"max_parallel_workers={len(os.sched_getaffinity(0)) - 1}", "parallel_setup_cost=5000"]
     # Otherwise each new connection and parallel worker would load PostGIS again.

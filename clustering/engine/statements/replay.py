@@ -14,7 +14,7 @@ from clustering.engine.statements.log import (
     locate,
 )
 from clustering.tracks.arrays import Array
-from clustering.tracks.spans import changes
+from clustering.tracks.spans import distinct
 from clustering.units import counted
 
 GONE = "Its tracks are not in this run."
@@ -58,7 +58,7 @@ class Replay:
         if not len(statement.entries):
             return GONE
         is_stated = ~self.outliers[found.rows]
-        numbers = np.union1d(np.flatnonzero(np.bincount(statement.entries["cluster"])), statement.cluster)
+        numbers = np.union1d(distinct(statement.entries["cluster"]), statement.cluster)
         count = max(self.clusters.max(initial=0), numbers.max()) + 1
         shared = np.bincount(self.clusters[found.rows[is_stated]], minlength=count)
         is_concerned = shared > 0
@@ -78,12 +78,12 @@ class Replay:
         is_whole &= is_concerned & (foreign <= MOST_FOREIGN * (shared + foreign))
 
         into, is_target = statement.cluster, found.clusters == statement.cluster
-        if not sizes[into] and len(theirs := _distinct(found.rows[is_stated & is_target])):
+        if not sizes[into] and len(theirs := distinct(found.rows[is_stated & is_target])):
             # The target may itself be part of a wider cluster here.
             host = _commonest(self.clusters[theirs])
             into = into if is_whole[host] else host
         self.clusters[rows[is_whole[clusters]]] = into
-        sources = _distinct(found.rows[is_stated & ~is_target])
+        sources = distinct(found.rows[is_stated & ~is_target])
         return MIXED if 2 * (self.clusters[sources] == into).sum() < len(sources) else ""
 
     def split(self, statement: Statement, found: Found) -> str:
@@ -151,11 +151,6 @@ def can_follow(log: Log) -> bool:
     # A cluster that someone made attracts other tracks only after the last move into it.
     is_refilled = any((each.kind, each.cluster) == ("move", last.cluster) for each in earlier)
     return not (last.kind == "move" and last.cluster in log.made_by_hand and is_refilled)
-
-
-def _distinct(rows: Array) -> Array:
-    """`np.unique` hashes, which takes several times as long."""
-    return (rows := np.sort(rows))[changes(rows)]
 
 
 def _commonest(numbers: Array) -> int:

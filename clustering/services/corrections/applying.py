@@ -19,6 +19,7 @@ from clustering.services.corrections.stored_log import LogHead, log_heads, read_
 from clustering.services.snapshots import Snapshot, read_snapshot, save_snapshot, save_standing
 from clustering.services.stored_features import StoredRows
 from clustering.storage.bulk_rows import copy_rows
+from clustering.tracks.spans import distinct
 
 
 def bring_up_to_date(run_id: UUID) -> None:
@@ -122,7 +123,7 @@ def _advanced(checkpoint: Checkpoint, heads: Sequence[LogHead], log: Log) -> Che
         number
         for each in log.statements
         if each.kind == "merge"
-        for number in np.flatnonzero(np.bincount(each.entries["cluster"])).tolist()
+        for number in distinct(each.entries["cluster"]).tolist()
         if number != each.cluster
     }
     edits = [each.revision for each in heads if not each.is_description]

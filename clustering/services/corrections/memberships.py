@@ -18,7 +18,7 @@ from clustering.storage.bulk_rows import (
     update_rows,
 )
 from clustering.tracks.arrays import Array
-from clustering.tracks.spans import groups_of
+from clustering.tracks.spans import distinct, groups_of
 
 _UPDATE = f"""
 UPDATE {Membership._meta.db_table}
@@ -33,10 +33,9 @@ def write_memberships(run: Run, before: Snapshot, after: Snapshot) -> list[int]:
     is_moved = (after.clusters != before.clusters) | (after.machine != before.machine)
     is_judged = (after.outliers != before.outliers) | (after.reviewed != before.reviewed)
     changed, is_new = np.flatnonzero(is_moved | is_judged), before.clusters == NO_CLUSTER
-    touched = sorted(
-        {*_distinct(before.clusters[changed]), *_distinct(after.clusters[changed])} - {NO_CLUSTER}
-    )
-    cohorts = _Cohorts(run, {*touched, *_distinct(after.machine[changed])})
+    numbers = distinct(np.r_[before.clusters[changed], after.clusters[changed]])
+    touched: list[int] = numbers[numbers != NO_CLUSTER].tolist()
+    cohorts = _Cohorts(run, {*touched, *distinct(after.machine[changed]).tolist()})
     is_moved[cohorts.move_whole(before, after, is_moved & ~is_new)] = False
     _update(run, cohorts, after.take(np.flatnonzero((is_moved | is_judged) & ~is_new)))
     _add(run, cohorts, after.without(~is_new))
@@ -63,7 +62,7 @@ class _Cohorts:
         if not len(rows := np.flatnonzero(is_moved)):
             return rows
         old, new = _pairs(before, rows), _pairs(after, rows)
-        is_staying = np.isin(before.clusters, _distinct(before.clusters[rows])) & ~is_moved
+        is_staying = np.isin(before.clusters, distinct(before.clusters[rows])) & ~is_moved
         staying = np.sort(_pairs(before, is_staying))
         is_left = staying.searchsorted(old, "right") == staying.searchsorted(old)
         whole = [own for own in groups_of(old) if is_left[own[0]] and np.ptp(new[own]) == 0]
@@ -101,11 +100,6 @@ def _pairs(members: Snapshot, rows: Array | slice) -> Array:
     """The numbers of the machine's cluster and the current one, as one number."""
     pairs: Array = members.machine[rows].astype(np.int64) << 32 | members.clusters[rows]
     return pairs
-
-
-def _distinct(numbers: Array) -> list[int]:
-    found: list[int] = np.flatnonzero(np.bincount(numbers)).tolist()
-    return found
 
 
 def _update(run: Run, cohorts: _Cohorts, changed: Snapshot) -> None:
