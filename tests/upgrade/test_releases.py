@@ -1,7 +1,7 @@
 """What users stored with each release still opens whole, and work goes on from it. See make_release.py."""
 
 import json
-import tarfile
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -30,8 +30,7 @@ Command().handle(path=Path(sys.argv[1]))
 
 @pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.name.split(".")[0])
 def release(request, tmp_path_factory):
-    with tarfile.open(request.param) as archive:
-        archive.extractall(folder := tmp_path_factory.mktemp("release"), filter="data")
+    shutil.unpack_archive(request.param, folder := tmp_path_factory.mktemp("release"))
     return folder
 
 

@@ -20,6 +20,8 @@ from clustering.storage.bulk_rows import (
 from clustering.tracks.arrays import Array
 from clustering.tracks.spans import distinct, groups_of
 
+# Fewer tracks join a cohort that is there, or each move and its undoing would leave more cohorts behind.
+FEWEST_MOVED_WHOLE = 10
 _UPDATE = f"""
 UPDATE {Membership._meta.db_table}
 SET cohort_id = new.cohort, outlier = new.outlier, reviewed = new.reviewed, revision = %s
@@ -65,15 +67,18 @@ class _Cohorts:
         is_staying = np.isin(before.clusters, distinct(before.clusters[rows])) & ~is_moved
         staying = np.sort(_pairs(before, is_staying))
         is_left = staying.searchsorted(old, "right") == staying.searchsorted(old)
-        whole = [own for own in groups_of(old) if is_left[own[0]] and np.ptp(new[own]) == 0]
+        large = (own for own in groups_of(old) if len(own) >= FEWEST_MOVED_WHOLE)
+        whole = [own for own in large if is_left[own[0]] and np.ptp(new[own]) == 0]
         ways = {int(old[own[0]]): int(new[own[0]]) for own in whole}
+        if not ways:
+            return rows[:0]
         moved = [
             Cohort(pk=key, revision=self.run.series.revision, **self._columns(ways[pair]))
             for key, pair in self._stored_pairs().items()
             if pair in ways
         ]
         update_rows(moved, ["machine_cluster", "cluster", "revision"])
-        return np.concatenate([rows[:0], *(rows[own] for own in whole)])
+        return rows[np.concatenate(whole)]
 
     def keys_for(self, members: Snapshot) -> Array:
         """Each track's cohort, which is made if there is none yet."""
