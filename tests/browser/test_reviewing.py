@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from clustering.models import Dataset, Member, Project
+from clustering.models import Dataset, Member, Project, StoredSnapshot
 from clustering.tracks.simulation import simulated_patterns, turned_at_random
 from tests.browser.reviewing import (
     assert_accessible,
@@ -222,6 +222,8 @@ def test_the_gallery_the_queue_by_keyboard_the_runs_and_deleting(open_page, cast
         run.memberships.filter(pk=member.pk).update(
             firmness=0.05 * place, outlier=place == 0, outlier_score=2 * (place == 0)
         )
+    # Whatever writes memberships has to see to the snapshot.
+    StoredSnapshot.objects.filter(run=run).delete()
     page = open_dataset(open_page, cast)
     page.emulate_media(color_scheme="dark")
     expect(page.locator(".gallery section")).to_have_count(6)

@@ -78,7 +78,8 @@ class _Cohorts:
             if pair in ways
         ]
         update_rows(moved, ["machine_cluster", "cluster", "revision"])
-        return rows[np.concatenate(whole)]
+        gone: Array = rows[np.concatenate(whole)]
+        return gone
 
     def keys_for(self, members: Snapshot) -> Array:
         """Each track's cohort, which is made if there is none yet."""
