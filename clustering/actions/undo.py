@@ -35,7 +35,7 @@ def next_to_redo(user: User, run: Run) -> Correction | None:
 def set_undone(user: User, correction: Correction, undone: bool, shown: UUID | None = None) -> None:
     """`shown` is the run that the user is looking at."""
     with revising(user, correction.series) as step:
-        correction.refresh_from_db(fields=["undone_at"])
+        correction.refresh_from_db(fields=["undone_at", "cluster", "run"])
         if (correction.undone_at is not None) == undone:
             raise StaleEditError(f"This has already been {'undone' if undone else 'redone'}.")
         if correction.after and (cluster := correction.cluster):
